@@ -69,6 +69,7 @@ class Engine:
     def reset(self) -> None:
         """No tables, faults or usage, and the clock as it started. The settings stay."""
         self.meter.settle()
+        self.rows.forget()
         self.database.clear()
         self.read_lag.forget()
         self.database.connection.commit()
@@ -76,6 +77,7 @@ class Engine:
 
     def restore(self, image: bytes) -> None:
         """Take the data of a snapshot, with full buckets. The clock, faults and usage stay."""
+        self.rows.forget()
         self.database.replace_with(image)
         self.read_lag.forget()
         self.history.end_by(self.clock.now())  # the snapshot's clock may have been ahead
@@ -111,6 +113,7 @@ class Engine:
         Without the `totals` from before the transaction, it reads the whole database.
         """
         self._after_commit.clear()
+        self.rows.forget()
         self.database.connection.rollback()
         self._load(keep_buckets=True, totals=totals)
 

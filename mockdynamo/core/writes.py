@@ -171,9 +171,9 @@ def apply(engine: Engine, change: Change, now: int, source: Source) -> None:
     rows.begin()
     item_id = stored[0] if stored else 0
     if new is None:
-        rows.delete_item(item_id)
+        rows.delete_item(key, item_id)
     elif stored:
-        rows.update_item(item_id, new.size, encode(new.item))
+        rows.update_item(key, item_id, new.size, encode(new.item))
     else:
         item_id = rows.insert_item(key, new.size, encode(new.item))
 

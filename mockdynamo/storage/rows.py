@@ -2,6 +2,9 @@
 
 What a request runs is given its blobs as bytearrays. `sqlite3` binds those at once, but for bytes it first searches for
 an adapter, which costs more than the copy.
+
+Small rows that were lately read or written by key are also kept in a dictionary, as a query is a third of a GetItem's
+work. So every change to `items` goes through here, and whoever rolls back or replaces the database calls `forget`.
 """
 
 import sqlite3
@@ -19,6 +22,8 @@ _SOURCES = {
     "pointers": "SELECT e.key, i.size, i.body FROM entries e CROSS JOIN items i ON i.id = e.item "
     "WHERE e.key >= ? AND e.key < ? ORDER BY e.key",
 }
+_MOST_RECENT = 16_384
+_RECENT_BYTES = 2_048  # of one row's body
 _TOTALS = """
     SELECT substr(key, 1, 4), count(*), sum(size) FROM items NOT INDEXED GROUP BY 1
     UNION ALL
@@ -32,10 +37,15 @@ class Rows:
         self._connection = connection
         # One cursor serves every statement that is done with at once: making one costs as much as a read.
         self._run = connection.cursor().execute
+        self._recent: dict[bytes, Stored] = {}
 
     def item(self, key: bytes) -> Stored | None:
-        stored: Stored | None = self._run(_ITEM, (bytearray(key),)).fetchone()
+        if (stored := self._recent.get(key)) is None and (stored := self._run(_ITEM, (bytearray(key),)).fetchone()):
+            self._remember(key, stored)
         return stored
+
+    def forget(self) -> None:
+        self._recent.clear()
 
     def begin(self) -> None:
         """Optional, like `commit`: `sqlite3` has its own, but compiles them anew each time."""
@@ -48,13 +58,17 @@ class Rows:
 
     def insert_item(self, key: bytes, size: int, body: bytes) -> int:
         values = (bytearray(key), size, bytearray(body))
-        return self._run("INSERT INTO items (key, size, body) VALUES (?, ?, ?)", values).lastrowid or 0
+        item_id = self._run("INSERT INTO items (key, size, body) VALUES (?, ?, ?)", values).lastrowid or 0
+        self._remember(key, (item_id, size, body))
+        return item_id
 
-    def update_item(self, item_id: int, size: int, body: bytes) -> None:
+    def update_item(self, key: bytes, item_id: int, size: int, body: bytes) -> None:
         self._run("UPDATE items SET size = ?, body = ? WHERE id = ?", (size, bytearray(body), item_id))
+        self._remember(key, (item_id, size, body))
 
-    def delete_item(self, item_id: int) -> None:
+    def delete_item(self, key: bytes, item_id: int) -> None:
         self._run("DELETE FROM items WHERE id = ?", (item_id,))
+        self._recent.pop(key, None)
 
     def put_pointer(self, key: bytes, item_id: int) -> None:
         self._run("INSERT INTO entries (key, item) VALUES (?, ?)", (bytearray(key), item_id))
@@ -82,8 +96,19 @@ class Rows:
             f"DELETE FROM {table} WHERE key IN (SELECT key FROM {table} WHERE {_IN_SPAN} LIMIT ?)"
             for table in ("entries", "items")
         )
-        return max(self._run(statement, (*span, most)).rowcount for statement in statements) < most
+        entries, items = (self._run(statement, (*span, most)).rowcount for statement in statements)
+        if items:
+            self.forget()
+        return max(entries, items) < most
 
     def totals(self) -> list[tuple[bytes, int, int]]:
         """Prefix, count and bytes of each space. It reads the whole database."""
         return self._run(_TOTALS).fetchall()
+
+    def _remember(self, key: bytes, stored: Stored) -> None:
+        if len(stored[2]) > _RECENT_BYTES:
+            self._recent.pop(key, None)
+            return
+        if len(self._recent) == _MOST_RECENT:
+            self.forget()
+        self._recent[key] = stored

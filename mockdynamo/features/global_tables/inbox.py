@@ -58,7 +58,7 @@ class Inbox:
         return {region: len(places) for region, places in self._places.items() if places}
 
     def add(self, number: int, write: Write, due: int) -> None:
-        self._rows.insert_item(self._prefix + number.to_bytes(8), write.size, encode(write))
+        self._rows.insert_item(self._key(number), write.size, encode(write))
         self._note(number, write, due)
 
     def first(self, excluded: set[str]) -> Place | None:
@@ -68,14 +68,14 @@ class Inbox:
 
     def read(self, number: int) -> tuple[int, Write]:
         """With its row's id."""
-        stored = self._rows.item(self._prefix + number.to_bytes(8))
+        stored = self._rows.item(self._key(number))
         assert stored
         return stored[0], _decode(stored[2])
 
     def take(self, number: int, row: int, write: Write) -> None:
         """The first write from its region has arrived."""
         heappop(self._places[write.region])
-        self._rows.delete_item(row)
+        self._rows.delete_item(self._key(number), row)
         if not write.is_lost:
             self.overrule(write.key, number)
 
@@ -86,9 +86,12 @@ class Inbox:
         while numbers and numbers[0] <= number:
             if (earlier := numbers.popleft()) < number:
                 row, write = self.read(earlier)
-                self._rows.update_item(row, write.size, encode(replace(write, is_lost=True)))
+                self._rows.update_item(self._key(earlier), row, write.size, encode(replace(write, is_lost=True)))
         if not numbers:
             del self._contenders[key]
+
+    def _key(self, number: int) -> bytes:
+        return self._prefix + number.to_bytes(8)
 
     def _note(self, number: int, write: Write, due: int) -> None:
         self.last_number, self.last_due = number, due

@@ -93,7 +93,7 @@ class Outbox:
         errors = [str(outcome)] * len(batch) if isinstance(outcome, Exception) else outcome
         for waiting, error in zip(batch, errors, strict=True):
             if not error or int.from_bytes(waiting.key[_MOMENT]) < now - _KEPT_FOR:
-                self._engine.rows.delete_item(waiting.row)
+                self._engine.rows.delete_item(waiting.key, waiting.row)
         cause = next(filter(None, errors), None)
         if cause and not self._is_failing:
             log.warning("Records wait for %s, since they cannot be sent: %s", self._stream_arn, cause)
