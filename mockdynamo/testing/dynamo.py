@@ -28,7 +28,7 @@ from mockdynamo.testing.clock import ClockControl
 from mockdynamo.testing.instance import Instance
 from mockdynamo.testing.table_request import Index, Key, TableRequest, replica_calls
 from mockdynamo.testing.together import Work, run_together
-from mockdynamo.testing.triggers.starting import add_trigger
+from mockdynamo.testing.triggers.starting import add_trigger, triggers_paused
 from mockdynamo.testing.triggers.trigger import Handler, Trigger
 
 if TYPE_CHECKING:
@@ -218,13 +218,14 @@ class MockDynamo:
         self._check_open()
         if not isinstance(snapshot, bytes | bytearray):
             raise UserError(f"restore takes the bytes that snapshot() gave, not {type(snapshot).__name__}")
-        with self._service.exclusive() as engine:
+        with triggers_paused(self._instance.current), self._service.exclusive() as engine:
             engine.restore(snapshot)
 
     def reset(self) -> None:
         """As new, but for the settings. Clients go on working."""
         self._check_open()
-        self._service.reset()
+        with triggers_paused(self._instance.current):
+            self._service.reset()
         self._instance.current.restart()
 
     def _open(self, settings: Settings) -> None:

@@ -18,6 +18,7 @@ from mockdynamo.testing.waits import Waits
 class Alarm:
     def __init__(self, waits: Waits, sleeper: Thread) -> None:
         self._waits = waits
+        self._clock = waits.clock  # a reset replaces it, and the moments mean nothing on the new one
         self._sleeper = sleeper
         self._moment = NEVER
         self._reached = 0  # the last moment whose wait has ended
@@ -59,8 +60,8 @@ class Alarm:
         elif not self._bell.acquire(blocking=False):
             with self._scheduler.blocked(waits.enter(), Blocker(self, self.ring)):
                 self._bell.acquire()
-        if (left := self._reached - (now := waits.clock.now())) > 0:
-            waits.reach(now, left)
+        if waits.clock is self._clock and (now := waits.clock.now()) < self._reached:
+            waits.reach(now, self._reached - now)
 
     def _end_wait(self, moment: int) -> None:
         # With no request_latency, requests take turns in the queue but must leave the clock where it is.

@@ -24,6 +24,10 @@ def add_trigger(
     instance.check_open()
     trigger, instance = Trigger(handler, instance), instance.current
     engine = instance.service.engine
+    with instance.service.exclusive():
+        by_arn = next((each.definition for each in engine.catalogue.all() if each.definition.arn == table), None)
+    if by_arn:
+        table, options = by_arn.name, {"region": by_arn.region, **options}
     if function:
         chosen = _declared(engine.part(Triggers), function, table)
     else:
@@ -48,11 +52,8 @@ def inherit_triggers(instance: Instance, shared: Instance) -> None:
 
 @contextmanager
 def triggers_paused(instance: Instance) -> Iterator[None]:
-    """While copies stand in for the instance, since its handlers' calls would reach those."""
-    service = instance.service
-    workers = workers_of(service)
-    if len(workers) < len(service.engine.part(Triggers).mappings):
-        raise UserError("explore cannot run the triggers that go to lambda_url: give each a handler, or unset it")
+    """While other data takes the place of the instance's, since a running handler's calls would reach that."""
+    workers = workers_of(instance.service)
     try:
         for worker in workers:
             worker.pause()

@@ -67,12 +67,12 @@ class Worker:
         self._history.discarded.append(failure_record)
 
     def pause(self) -> None:
-        """Once the handler, if it is running, has ended."""
+        """It takes no more batches. If the handler is running, this waits for its end."""
         while True:
             with self._service.exclusive():
-                if not self.mapping.out:
-                    self._is_paused = True
-                    self.mapping.postpone(NEVER)
+                self._is_paused = True
+                self.reschedule()
+                if not self.mapping.out or self.thread is current_thread():
                     return
                 self.has_stepped.clear()
             self.has_stepped.wait()
@@ -80,7 +80,7 @@ class Worker:
     def resume(self) -> None:
         with self._service.exclusive():
             self._is_paused = False
-            self.mapping.postpone(0)
+            self.reschedule()
 
     def _next_look(self) -> int:
         if self._is_stopped or self._is_paused:
@@ -144,7 +144,7 @@ class Worker:
     def _take(self) -> Batch | None:
         with self._service.exclusive() as engine:
             self._is_stopped |= self not in workers_of(self._service)  # as after a reset
-            if self._is_stopped or (now := engine.clock.now()) < self.mapping.due:
+            if self._is_stopped or self._is_paused or (now := engine.clock.now()) < self.mapping.due:
                 self.reschedule()
                 return None
             engine.meter.settle()

@@ -287,6 +287,61 @@ def test_a_restore_takes_a_trigger_back_with_the_data_and_a_reset_drops_it(dynam
     assert batches(trigger) == ["ab", "ab", "b"]
 
 
+@pytest.mark.parametrize("clock", ["simulated", "real"])
+@pytest.mark.parametrize("way", ["reset", "restore"])
+def test_a_running_handler_does_not_write_into_the_fresh_state(way, clock):
+    with MockDynamo(clock=clock) as dynamo:
+        dynamo.create_table("orders", stream=True)
+        dynamo.create_table("copies")
+        copy, has_begun = copying_to(dynamo.resource().Table("copies")), threading.Event()
+
+        def handler(event, context):
+            has_begun.set()
+            time.sleep(0.05)
+            copy(event, context)
+
+        trigger = dynamo.trigger("orders", handler, batch_size=2)
+        empty = dynamo.snapshot()
+        load(dynamo, "abcdef")
+        has_begun.wait()
+        if way == "reset":
+            dynamo.reset()
+            dynamo.create_table("copies")
+        else:
+            dynamo.restore(empty)
+        time.sleep(0.1)
+        assert (dynamo.items("copies"), batches(trigger)) == ([], ["ab"])
+
+
+def test_a_handler_may_itself_reset(dynamo, orders):
+    trigger = dynamo.trigger("orders", lambda event, context: dynamo.reset())
+    load(dynamo, "a")
+    dynamo.clock.sleep(1)
+    assert [each.error for each in trigger.invocations] == [None]
+    assert dynamo.client().list_tables()["TableNames"] == []
+
+
+def test_a_delivery_that_was_waiting_at_a_reset_does_not_move_the_new_clock(dynamo, orders):
+    dynamo.trigger("orders", nothing)
+    dynamo.clock.advance(3600)
+    load(dynamo, "a")
+    dynamo.reset()
+    dynamo.clock.sleep(1)
+    dynamo.client().list_tables()
+    assert dynamo.clock.elapsed < 2
+
+
+def test_a_table_may_be_given_by_its_arn(dynamo):
+    dynamo.create_table("orders", stream=True, replicas="eu-west-1")
+    arn = dynamo.client(region_name="eu-west-1").describe_table(TableName="orders")["Table"]["TableArn"]
+    trigger = dynamo.trigger(arn, nothing)
+    dynamo.client().put_item(TableName="orders", Item={"id": {"S": "a"}})
+    dynamo.drain()
+    assert [record["awsRegion"] for record in trigger.invocations[0].event["Records"]] == ["eu-west-1"]
+    with pytest.raises(UserError, match="there is no table 'arn:"):
+        dynamo.trigger(arn.replace("eu-west-1", "eu-west-2"), nothing)
+
+
 @pytest.mark.dynamo(tables=TEMPLATE)
 class TestFromTheFile:
     @pytest.mark.parametrize("function", ["OrdersFunction", "shop-orders"])
