@@ -12,8 +12,10 @@ import pytest
 
 from mockdynamo.advice.costs import counted, figure
 from mockdynamo.advice.keys import place
+from mockdynamo.capacity.usage import Usage
 
-_FIGURES = ("read_units", "write_units", "scans")
+_VECTOR_FIGURES = ("vector_write_bytes", "vector_search_bytes")
+_FIGURES = ("read_units", "write_units", "scans", *_VECTOR_FIGURES)
 _LINES_SHOWN = 5
 
 
@@ -24,26 +26,44 @@ class Line(msgspec.Struct):
     operation: str
     table: str
     index: str | None
-    kind: str
+    adds_to: str  # a figure of Cost
     requests: int
-    units: float
-    scans: int
+    amount: float  # units, or bytes for a vector index
+    scans: int = 0
+
+
+def lines_of(caller: str | None, usage: Usage) -> Iterator[Line]:
+    for name, account in usage.accounts.items():
+        for operation, tally in account.operations.items():
+            used = tally.requests, tally.half_units / 2, tally.scans
+            yield Line(caller, operation, name.table, name.index, f"{name.kind}_units", *used)
+    for name, vectors in usage.vectors.items():
+        kind = "search" if name.kind == "read" else "write"
+        yield Line(
+            caller, f"vector {kind}", name.table, name.index, f"vector_{kind}_bytes", vectors.requests, vectors.size
+        )
 
 
 class Cost(msgspec.Struct, forbid_unknown_fields=True):
     read_units: float
     write_units: float
     scans: int
-    operations: dict[str, float] = {}  # the units of each, by which to tell the lines that rose
+    vector_write_bytes: float = 0
+    vector_search_bytes: float = 0
+    operations: dict[str, float] = {}  # the amount of each, by which to tell the lines that rose
 
     @classmethod
     def of(cls, lines: list[Line]) -> "Cost":
-        kinds: dict[str, float] = {"read": 0.0, "write": 0.0}
-        operations: dict[str, float] = {}
+        cost = cls(0.0, 0.0, sum(line.scans for line in lines))
         for line in sorted(lines, key=lambda line: line.operation):
-            kinds[line.kind] += line.units
-            operations[line.operation] = operations.get(line.operation, 0) + line.units
-        return cls(kinds["read"], kinds["write"], sum(line.scans for line in lines), operations)
+            setattr(cost, line.adds_to, getattr(cost, line.adds_to) + line.amount)
+            cost.operations[line.operation] = cost.operations.get(line.operation, 0) + line.amount
+        return cost
+
+    def as_json(self) -> str:
+        """Few tests have vectors, so only those mention them."""
+        members = msgspec.structs.asdict(self).items()
+        return json.dumps({name: value for name, value in members if value or name not in _VECTOR_FIGURES})
 
     def above(self, other: "Cost") -> list[str]:
         """The figures in which it is dearer."""
@@ -67,7 +87,7 @@ def read(path: Path) -> dict[str, Cost]:
 
 
 def write(path: Path, costs: dict[str, Cost]) -> None:
-    entries = [f"\n  {json.dumps(test)}: {json.dumps(msgspec.to_builtins(costs[test]))}" for test in sorted(costs)]
+    entries = [f"\n  {json.dumps(test)}: {costs[test].as_json()}" for test in sorted(costs)]
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_text("{" + ",".join(entries) + "\n}\n", encoding="utf-8", newline="\n")
 
@@ -82,12 +102,13 @@ def describe_rise(test: str, old: Cost, lines: list[Line]) -> Iterator[str]:
 
     dearer = {operation for operation, units in new.operations.items() if units > old.operations.get(operation, 0)}
     suspects = [line for line in lines if line.operation in dearer or (line.scans and "scans" in risen)] or lines
-    suspects = sorted(suspects, key=lambda line: -line.units)
+    suspects = sorted(suspects, key=lambda line: -line.amount)
     for line in suspects[:_LINES_SHOWN]:
         before, after = old.operations.get(line.operation, 0), new.operations[line.operation]
+        unit = "byte" if line.adds_to in _VECTOR_FIGURES else line.adds_to.replace("_units", " unit")
         yield (
             f"  {line.caller or 'over HTTP'}: {line.requests:,} x {line.operation} on {place(line.table, line.index)}, "
-            f"{counted(line.units, f'{line.kind} unit')} (all {line.operation}: {figure(before)} -> {figure(after)})"
+            f"{counted(line.amount, unit)} (all {line.operation}: {figure(before)} -> {figure(after)})"
         )
     if untold := suspects[_LINES_SHOWN:]:
         yield f"  and {len(untold):,} more"

@@ -7,10 +7,13 @@ from pathlib import Path
 from typing import Any
 from weakref import ref
 
+from msgspec.structs import asdict
+
 from mockdynamo.advice.lines import Lines
 from mockdynamo.advice.mishaps import Mishaps
 from mockdynamo.capacity.charges import Receipt
 from mockdynamo.capacity.meter import Meter
+from mockdynamo.pytest_plugin import baseline
 from mockdynamo.testing import callers
 from mockdynamo.testing.instance import Instance
 
@@ -66,22 +69,8 @@ class Taps:
         """Each is a `baseline.Line`, as plain values. None if the test had nothing to do with mockdynamo."""
         if not (self._has_own_instance or any(self._lines)):
             return None
-        return [
-            {
-                "caller": caller,
-                "operation": operation,
-                "table": name.table,
-                "index": name.index,
-                "kind": name.kind,
-                "requests": tally.requests,
-                "units": tally.half_units / 2,
-                "scans": tally.scans,
-            }
-            for lines in self._lines
-            for caller, usage in lines.items()
-            for name, account in usage.accounts.items()
-            for operation, tally in account.operations.items()
-        ]
+        uses = (use for lines in self._lines for use in lines.items())
+        return [asdict(line) for caller, usage in uses for line in baseline.lines_of(caller, usage)]
 
 
 def _catch_up(weak: "ref[Instance]") -> None:

@@ -3,6 +3,7 @@
 import json
 
 import pytest
+from botocore.session import Session
 
 GATE = ("--dynamo-baseline", "costs.json")
 UPDATE = (*GATE, "--dynamo-baseline-update")
@@ -145,3 +146,62 @@ def test_the_last_write_to_a_global_table_costs_its_replicas_too(project, pytest
     project(*UPDATE).assert_outcomes(passed=1)
     (cost,) = json.loads((pytester.path / "costs.json").read_text()).values()
     assert cost["operations"] == {"PutItem": 1, "ReplicatedWrite": 1}
+
+
+VECTORS = """
+import os
+
+def test_search(dynamo):
+    client, more = dynamo.client(), bool(os.environ.get("DEARER"))
+    client.create_table(
+        TableName="things",
+        KeySchema=[{"AttributeName": "id", "KeyType": "HASH"}],
+        AttributeDefinitions=[{"AttributeName": "id", "AttributeType": "S"}],
+        BillingMode="PAY_PER_REQUEST",
+        VectorIndexes=[{
+            "IndexName": "near", "VectorAttribute": {"AttributeName": "v"}, "Dimensions": 2,
+            "DistanceFunction": "EUCLIDEAN", "Projection": {"ProjectionType": "ALL"},
+        }],
+    )
+    vector = [{"N": "1"}, {"N": "2"}]
+    for key in "ab":
+        client.put_item(TableName="things", Item={"id": {"S": key}, "v" if more or key == "a" else "w": {"L": vector}})
+    for _ in range(1 + more):
+        client.search_vectors(TableName="things", IndexName="near", SearchVector=vector, TopK=1)
+"""
+
+
+def test_a_rise_in_vector_bytes_fails_the_run(project, pytester, monkeypatch):
+    if "SearchVectors" not in Session().get_service_model("dynamodb").operation_names:
+        pytest.skip("this botocore has no vector indexes")
+    pytester.makepyfile(test_vectors=VECTORS)
+    assert project(*UPDATE).ret == project(*GATE).ret == 0
+    monkeypatch.setenv("DEARER", "1")
+    result = project(*GATE)
+    rise = [
+        "*::test_search: vector write bytes 1,024 -> 2,048, vector search bytes 1,024 -> 2,048",
+        "  test_vectors.py:17: 2 x vector write on index near of things, 2,048 bytes (all *: 1,024 -> 2,048)",
+        "  test_vectors.py:19: 2 x vector search on index near of things, 2,048 bytes (all *: 1,024 -> 2,048)",
+        "FAILED: 1 test cost more*",
+    ]
+    result.stdout.fnmatch_lines(rise, consecutive=True)
+    assert result.ret == 1
+
+
+EXPLORED = """
+import app, shop
+
+def test_race(dynamo):
+    dynamo.create_table("orders")
+    assert dynamo.explore(lambda: dynamo.together(*[lambda: shop.checkout(app.CLIENT)] * 2), runs=3).runs > 1
+"""
+
+
+def test_an_explored_scenario_counts_once(project, pytester, monkeypatch):
+    pytester.makepyfile(shop=SHOP, test_race=EXPLORED)
+    assert project(*UPDATE).ret == 0
+    assert json.loads((pytester.path / "costs.json").read_text())["test_race.py::test_race"]["write_units"] == 18
+    monkeypatch.setenv("DEARER", "1")
+    result = project(*GATE)
+    result.stdout.fnmatch_lines(["*::test_race: read units 0 -> 4*, scans 0 -> 2"])
+    assert result.ret == 1

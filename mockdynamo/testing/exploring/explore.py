@@ -14,6 +14,7 @@ from mockdynamo.errors import UserError
 from mockdynamo.features.faults.injection import Faults
 from mockdynamo.features.global_tables.replication import Replicator
 from mockdynamo.features.s3.buckets import inherit_buckets
+from mockdynamo.features.triggers.registry import Triggers
 from mockdynamo.settings import Settings
 from mockdynamo.testing.capture import refresh_gateway
 from mockdynamo.testing.exploring.deliveries import Deliveries
@@ -25,6 +26,7 @@ from mockdynamo.testing.exploring.timeline import timeline
 from mockdynamo.testing.instance import Instance
 from mockdynamo.testing.together import run_to_its_end, run_together
 from mockdynamo.testing.triggers.starting import inherit_triggers, triggers_paused
+from mockdynamo.testing.triggers.worker import workers_of
 
 _NO_DEPARTURES = "0"
 _PLAN = re.compile(r"\d[\w.>]*(,\d[\w.>]*)*")
@@ -66,6 +68,8 @@ def explore(
 def _check(original: Instance, scenario: object, runs: object, replay: object) -> None:
     if original.transport.meddler:
         raise UserError("explore cannot be called from within a scenario")
+    if len(workers_of(original.service)) < len(original.service.engine.part(Triggers).mappings):
+        raise UserError("explore cannot run the triggers that go to lambda_url: give each a handler, or unset it")
     if not callable(scenario):
         raise UserError(f"explore takes a function, which it calls for each run, and was given {scenario!r}")
     if type(runs) is not int or runs < 1:
@@ -98,6 +102,7 @@ class _Stage:
 
     def __init__(self, original: Instance, scenario: Callable[[], Any], faults: frozenset[str]) -> None:
         self._original, self._scenario, self._faults = original, scenario, faults
+        self._is_first_run = True  # that one is the test's cost. How many follow says nothing of what the code costs
         with original.service.exclusive() as engine:
             settings, self._image = engine.settings, engine.database.image()
             self._injected = list(map(copy, engine.part(Faults).waiting))
@@ -141,7 +146,8 @@ class _Stage:
     @contextmanager
     def _copy(self) -> Iterator[Instance]:
         with ExitStack() as undo:
-            instance = Instance(self._settings, is_watched=False)
+            instance = Instance(self._settings, is_watched=self._is_first_run)
+            self._is_first_run = False
             undo.callback(instance.close)
             with instance.service.exclusive() as engine:
                 engine.clock.advance(self.now - engine.clock.now())
