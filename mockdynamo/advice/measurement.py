@@ -65,10 +65,12 @@ class Share:
 
     def __str__(self) -> str:
         """A line for each table or index and operation, dearest first."""
-        lines = [repr(self)[1:-1]]
-        for account, operation, tally in sorted(self._rows(), key=lambda row: -row[2].half_units):
+        lines, rows = [repr(self)[1:-1]], sorted(self._rows(), key=lambda row: -row[2].half_units)
+        several_regions = len({account.lane.name.region for account, _, _ in rows}) > 1
+        for account, operation, tally in rows:
             name = account.lane.name
             where = f"{name.table}, index {name.index}" if name.index else name.table
+            where += f" ({name.region})" if several_regions else ""
             throttled = f", {tally.throttled:,} throttled" if tally.throttled else ""
             units = counted(tally.half_units / 2, f"{name.kind} unit")
             lines.append(f"  {where}: {tally.requests:,} x {operation}, {units}{throttled}")

@@ -74,12 +74,11 @@ def table_uses(engine: Engine, usage: Usage, scale: float) -> list[TableUse]:
 
 def busiest_keys(usage: Usage, tables: list[TableUse], scale: float) -> list[HotKey]:
     """Those of these tables that came nearest to a partition's ceiling, each in its own busiest second."""
-    demanded = {account.lane.name: account.demanded() for table in tables for account in table.accounts}
+    lanes = {account.lane.name for table in tables for account in table.accounts}
 
     def peak(heat: Heat) -> float:
-        """A key that was asked for once says nothing, unless there was little else."""
-        total = demanded.get(heat.charge.lane.name)
-        is_telling = total and (heat.half_units > heat.charge.half_units or 2 * heat.half_units > total)
+        """A key that was asked for once says nothing."""
+        is_telling = heat.charge.lane.name in lanes and heat.half_units > heat.charge.half_units
         return heat.peak / 2 * scale if is_telling else 0
 
     return hot_keys(usage, peak, _NOTABLE_SHARE)[:_KEYS_LISTED]

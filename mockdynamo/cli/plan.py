@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from mockdynamo.advice.costs import dollars
 from mockdynamo.advice.planning.exported import plan_export
 from mockdynamo.advice.planning.page import page
-from mockdynamo.advice.planning.plans import USUAL_SHARE, Answer, Question
+from mockdynamo.advice.planning.plans import USUAL_SHARE, Answer, Question, titled
 from mockdynamo.cli.arguments import NUMBER, Parser, UsageError, explained, matched, number
 from mockdynamo.cli.output import is_standard_output, writing
 from mockdynamo.cli.plan_text import say_plan
@@ -90,8 +90,8 @@ def _text(name: str) -> str:
 
 
 def _say_answer(answer: Answer) -> None:
-    for plan in answer.plans:
-        say_plan(plan)
+    for title, plan in titled(answer.plans):
+        say_plan(title, plan)
     if len(answer.plans) > 1:
         say("", f"In all, {dollars(sum(plan.choice.monthly_cost for plan in answer.plans))} a month.")
     say_findings("Notes", answer.notes)

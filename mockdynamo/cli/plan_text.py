@@ -5,8 +5,8 @@ from mockdynamo.advice.planning.plans import Plan
 from mockdynamo.cli.terminal import say, say_heading, say_table, say_wrapped
 
 
-def say_plan(plan: Plan, after_title: str = "") -> None:
-    say_heading(plan.title + after_title)
+def say_plan(title: str, plan: Plan) -> None:
+    say_heading(title)
     say_wrapped(plan.verdict)
     say("")
     rows = [

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from msgspec import convert
 
 from mockdynamo.advice.costs import counted, dollars, figure
-from mockdynamo.advice.planning.plans import Plan
+from mockdynamo.advice.planning.plans import Plan, titled
 from mockdynamo.cli.arguments import Parser, UsageError, number
 from mockdynamo.cli.plan_text import say_plan
 from mockdynamo.cli.remote import Json, Refusal, Remote, add_server_flags
@@ -84,10 +84,8 @@ def _hot_keys(report: Json, place: Place) -> None:
 
 
 def _plans(report: Json, place: Place) -> None:
-    plans = convert(report["plans"], list[Plan])
-    several_regions = len({plan.region for plan in plans}) > 1
-    for plan in plans:
-        say_plan(plan, (f" ({plan.region})" if several_regions else "") + _scaled(report))
+    for title, plan in titled(convert(report["plans"], list[Plan])):
+        say_plan(title + _scaled(report), plan)
 
 
 def _capacity(report: Json, place: Place) -> None:

@@ -25,3 +25,13 @@ def test_each_replica_is_priced_and_all_get_one_billing_mode():
     assert "on_demand" not in (there["recommended"], here["recommended"])
     assert "Replicas share one billing mode" in there["verdict"]
     assert (report["requests"], report["write_units"]) == (182, 80)
+
+
+def test_a_printed_measurement_names_the_regions(dynamo):
+    dynamo.create_table("orders", replicas="eu-west-1")
+    with dynamo.measure() as usage:
+        dynamo.client().put_item(TableName="orders", Item={"id": {"S": "a"}})
+    assert [line.partition(":")[0] for line in str(usage).splitlines()[1:]] == [
+        "  orders (us-east-1)",
+        "  orders (eu-west-1)",
+    ]

@@ -47,6 +47,14 @@ def test_an_import_on_other_keys_does_not_make_a_key_hot():
     assert keys(run.report()) == {"steady": (50, False)}
 
 
+def test_a_key_that_was_used_once_is_not_the_busiest():
+    run = Run()
+    run.put("lone")
+    assert keys(run.report(scale=5000)) == {}
+    run.put("lone")
+    assert keys(run.report()) == {"lone": (2, False)}
+
+
 def test_a_brief_hot_key_outlasts_thousands_that_used_more(monkeypatch):
     monkeypatch.setattr("mockdynamo.capacity.heat.EXACT_KEYS", 100)
     run = Run()
@@ -179,11 +187,12 @@ def test_a_table_that_is_made_again_has_a_clean_record_and_the_totals_stay():
     shown = run.control("console_throttles", table="things")
     assert (shown["hot_keys"], shown["latest"]) == ([], [])
     run.put("new")
+    run.put("new")
     report = run.report()
-    assert (list(keys(report)), report["throttles"], run.capacity()["peak"]) == (["new"], [], 1)
-    assert [(row["units"], row["throttled"]) for row in report["use"]] == [(1, 0)]
-    assert (report["write_units"], report["throttled"]) == (6, 15)
-    assert run.control("usage", measurement="both")["use"][0]["units"] == 6
+    assert (list(keys(report)), report["throttles"], run.capacity()["peak"]) == (["new"], [], 2)
+    assert [(row["units"], row["throttled"]) for row in report["use"]] == [(2, 0)]
+    assert (report["write_units"], report["throttled"]) == (7, 15)
+    assert run.control("usage", measurement="both")["use"][0]["units"] == 7
 
 
 def test_the_report_on_the_readmes_server_example_is_short(run, server, monkeypatch):

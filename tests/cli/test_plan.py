@@ -123,3 +123,16 @@ def test_refusals(run, words, status, message):
     write("a.csv", [1, 2])
     write("far.csv", [1, 2], start=2 * START)
     assert message in run("plan", *words.split()).failed(status)
+
+
+@pytest.mark.parametrize("there", [range(120), range(120, 240)], ids=["at once", "one after the other"])
+def test_each_region_has_a_plan_of_its_own(run, there):
+    rows = [f"us-east-1,orders,{START + 60 * n},6000" for n in range(120)]
+    rows += [f"eu-west-1,orders,{START + 60 * n},6000" for n in there]
+    Path("both.csv").write_text("\n".join(["Region,table,time,write_units", *rows]))
+    mean = 100 * 120 / there.stop
+    found = [(plan["region"], plan["table"], plan["write"]["mean"]) for plan in plans(run, "both.csv")]
+    assert found == [("eu-west-1", "orders", mean), ("us-east-1", "orders", mean)]
+    shown = run("plan", "both.csv", "--html", "plan.html").done()
+    for text in (shown, Path("plan.html").read_text()):
+        assert all(words in text for words in ("Table orders (eu-west-1)", "Table orders (us-east-1)", "replicas"))

@@ -90,7 +90,8 @@ def test_the_list_scrolls_to_the_current_table_and_takes_the_arrow_keys(dynamo, 
 
 def test_hot_keys_fit_a_laptop_and_the_item_editor_a_phone(dynamo, client, visit):
     create_table(client, gsi={"by-status": ["status"]})
-    client.put_item(TableName="things", Item={"pk": {"S": "a"}, "status": {"S": "new"}})
+    for _ in range(2):
+        client.put_item(TableName="things", Item={"pk": {"S": "a"}, "status": {"S": "new"}})
     page = visit(tab("throttles"))
     page.set_viewport_size({"width": 1280, "height": 800})
     assert page.locator(".grid").evaluate("grid => grid.scrollWidth <= grid.clientWidth")

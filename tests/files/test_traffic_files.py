@@ -22,8 +22,8 @@ def read(*texts, **hints):
 def summary(export):
     """For each table, index and kind: the period, and the units by seconds from the start."""
     return {
-        (*place, each.kind): (each.period, {time - START.timestamp(): units for time, units in each.units.items()})
-        for place, sources in export.places.items()
+        (table, index, each.kind): (each.period, {at - START.timestamp(): units for at, units in each.units.items()})
+        for (_, table, index), sources in export.places.items()
         for each in sources
     }
 
@@ -268,3 +268,15 @@ def test_a_sparse_table_has_its_files_period_and_a_regular_one_its_own():
 def test_a_file_that_cannot_be_read_for_sure_is_refused(text, message):
     with pytest.raises(UserError, match=message):
         read(text)
+
+
+def test_labels_tell_regions_apart():
+    export = read(sheet("time,us-east-1 orders writes,eu-west-1 orders writes"))
+    assert [place.region for place in export.places] == ["us-east-1", "eu-west-1"]
+
+
+def test_a_series_with_no_region_is_in_its_tables_only_one():
+    one, other = (sheet("region,time,reads,writes", before=[region]) for region in ("us-east-1", "eu-west-1"))
+    assert [place.region for place in read(one, sheet()).places] == ["us-east-1"]
+    with pytest.raises(UserError, match="file3: cannot tell whether 'read_units' is of eu-west-1 or us-east-1"):
+        read(one, other, sheet())

@@ -52,8 +52,9 @@ def _grids(export: Export) -> dict[Place, range]:
 def _traffic(place: Place, sources: list[Consumed], grid: range, scale: float) -> Traffic:
     by_kind = {kind: _spread([each for each in sources if each.kind == kind], grid) for kind in KINDS}
     return Traffic(
-        table=place[0],
-        index=place[1],
+        region=place.region,
+        table=place.table,
+        index=place.index_name,
         start=grid.start * SECOND,
         period=max(each.period for each in sources),
         loads={kind: Load((units * scale for units in by_kind[kind]), grid.step) for kind in KINDS},

@@ -7,7 +7,7 @@ from math import ceil, floor, log10
 
 from mockdynamo.advice.costs import dollars, figure, percent
 from mockdynamo.advice.planning.curves import Curves, Lines
-from mockdynamo.advice.planning.plans import Answer, Plan
+from mockdynamo.advice.planning.plans import Answer, Plan, titled
 from mockdynamo.clock import SECOND, to_datetime
 
 _WIDTH, _HEIGHT = 960, 230
@@ -32,13 +32,13 @@ def page(answer: Answer) -> str:
 <link rel="icon" href="data:,">
 <style>{style}</style>
 <h1>Capacity plan</h1>
-{"".join(map(_section, answer.plans))}
+{"".join(_section(title, plan) for title, plan in titled(answer.plans))}
 <section><h2>What this rests on</h2>{_bullets([*answer.notes, *answer.assumptions])}</section>
 </html>
 """
 
 
-def _section(plan: Plan) -> str:
+def _section(title: str, plan: Plan) -> str:
     rows = "".join(
         f'<tr class="{"chosen" if option.mode == plan.recommended else ""}"><th scope="row">{option.label}'
         f'<td class="number">{dollars(option.monthly_cost)}<td class="number">{percent(option.throttled_share)}'
@@ -47,7 +47,7 @@ def _section(plan: Plan) -> str:
     )
     legend = "".join(f'<span><i class="{name}"></i>{meaning}</span>' for name, meaning in _LEGEND.items())
     return f"""<section>
-<h2>{escape(plan.title)}</h2>
+<h2>{escape(title)}</h2>
 <p class="verdict">{escape(plan.verdict)}</p>
 <table><tr><th>Option<th class="number">A month<th class="number">Throttled<th>Settings{rows}</table>
 <p class="legend">{legend}<span>Marks under a chart: throttled</span></p>

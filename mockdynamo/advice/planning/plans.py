@@ -92,6 +92,12 @@ class Plan(Struct, kw_only=True, omit_defaults=True):
         return f"{duration(self.seconds)} from {since}, in periods of {duration(self.period)}. {'; '.join(rates)}."
 
 
+def titled(plans: list[Plan]) -> list[tuple[str, Plan]]:
+    """A title names its region only if there are several."""
+    several_regions = len({plan.region for plan in plans}) > 1
+    return [(plan.title + (f" ({plan.region})" if several_regions and plan.region else ""), plan) for plan in plans]
+
+
 class Answer(Struct):
     plans: list[Plan]
     max_throttled: float

@@ -14,7 +14,8 @@ from mockdynamo.files.traffic.series import Subject
 _LONGEST_LABEL = 1024
 _ALONE = r"(?<![\w.-])(?:{})(?![\w.-])"  # not as part of a name
 _DIMENSION = re.compile(r"\b(TableName|GlobalSecondaryIndexName|table|index)\s*[:=/]\s*([\w.-]{3,})", re.IGNORECASE)
-_NAMESPACE = re.compile(_ALONE.format(r"AWS/DynamoDB|[a-z]{2}(?:-[a-z]+)+-\d|\d{12}"))
+_NAMESPACE = re.compile(_ALONE.format(r"AWS/DynamoDB|\d{12}"))
+_REGION = re.compile(_ALONE.format(r"[a-z]{2}(?:-[a-z]+)+-\d"))
 _STATISTIC = re.compile(_ALONE.format(r"(Sum|Average|Maximum|Minimum|SampleCount|p\d\d(?:\.\d+)?)(?:\W+(\d{1,7}))?"))
 _JOINT = re.compile(r"(?<=CapacityUnits)_")  # as in ConsumedReadCapacityUnits_Maximum
 # The console's legends add figures, in the user's language: [271], [max: 1.2k] or [avg: 6k, max: 7k].
@@ -54,8 +55,8 @@ def _read_label(label: str) -> Subject:
     label = _JOINT.sub(" ", _LEGEND.sub(" ", label[:_LONGEST_LABEL]))
     dimensions = {"index" if "index" in key.lower() else "table": name for key, name in _DIMENSION.findall(label)}
     rate = next((name for name, pattern in _RATES.items() if pattern.search(label)), None)
-    stated = _STATISTIC.search(label)
-    for pattern in (_DIMENSION, _NAMESPACE, *_RATES.values(), _STATISTIC):
+    stated, region = _STATISTIC.search(label), _REGION.search(_DIMENSION.sub(" ", label))
+    for pattern in (_DIMENSION, _NAMESPACE, _REGION, *_RATES.values(), _STATISTIC):
         label = pattern.sub(" ", label)
     subject = _read_tokens(re.findall(r"[\w.-]+", label))
     if "table" in dimensions:
@@ -65,6 +66,7 @@ def _read_label(label: str) -> Subject:
         index=dimensions.get("index") or subject.index,
         statistic=rate or (stated[1] if stated else subject.statistic),
         period=int(stated[2]) if stated and stated[2] else None,
+        region=region[0] if region else None,
     )
 
 

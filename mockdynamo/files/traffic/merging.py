@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from math import isclose
 from statistics import fmean
+from typing import NamedTuple
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -17,7 +18,16 @@ from mockdynamo.files.traffic.periods import by_period, inferred_period, own_per
 from mockdynamo.files.traffic.series import RATE_SECONDS, Contents, Series, Values
 from mockdynamo.files.traffic.sheets import read_sheet
 
-Place = tuple[str | None, str | None]  # a table and its index
+_REGIONS_APART = (
+    "Each region is planned alone. If the tables are replicas of a global table, they must share one billing mode "
+    "and one setting for writes."
+)
+
+
+class Place(NamedTuple):
+    region: str | None
+    table: str | None
+    index_name: str | None
 
 
 class Hints(Struct, frozen=True):
@@ -52,7 +62,7 @@ def read_export(files: Iterable[tuple[str, str]], hints: Hints) -> Export:
     contents = [_contents(name, text.removeprefix("\ufeff")) for name, text in files]
     every = [series for each in contents for series in each.series]
     _settle_names(every, hints)
-    notes = []
+    notes = _settle_regions([series for series in every if series.subject.is_consumed])
     for each in contents:
         if wanted := [series for series in each.series if series.subject.is_consumed and series.points]:
             notes += [_values_note(series, hints) for series in wanted] + each.notes
@@ -73,7 +83,7 @@ def _consumed(of_file: list[Series], hints: Hints, notes: list[str]) -> Iterator
     file = of_file[0].file
     by_place: dict[Place, list[Series]] = defaultdict(list)
     for series in of_file:
-        by_place[series.subject.table, series.subject.index].append(series)
+        by_place[Place(series.subject.region, series.subject.table, series.subject.index)].append(series)
     stated = hints.period or all(series.subject.period for series in of_file)
     usual = 0 if stated else inferred_period(file, _times(of_file))
     for place, group in by_place.items():
@@ -83,8 +93,8 @@ def _consumed(of_file: list[Series], hints: Hints, notes: list[str]) -> Iterator
                 period = known or own_period(_times(group), usual)
                 if not known and period != usual:
                     notes.append(
-                        f"The values for {place[1] or place[0]} were taken to cover {period:,} seconds each, though "
-                        f"others cover {usual:,}. If it was idle in between, give --period {usual}."
+                        f"The values for {place.index_name or place.table} were taken to cover {period:,} seconds "
+                        f"each, though others cover {usual:,}. If it was idle in between, give --period {usual}."
                     )
                 yield place, Consumed(file, kind, period, _units(alike, period, hints))
 
@@ -108,6 +118,21 @@ def _settle_names(every: list[Series], hints: Hints) -> None:
         if index and index in tables and table not in tables:
             table, index = index, table
         series.subject = replace(series.subject, table=table or hints.table, index=index)
+
+
+def _settle_regions(consumed: list[Series]) -> list[str]:
+    """A series that names no region is in the one that its table's others name. Gives notes."""
+    by_table: dict[str | None, set[str]] = defaultdict(set)
+    for series in consumed:
+        if series.subject.region:
+            by_table[series.subject.table].add(series.subject.region)
+    for series in consumed:
+        if not series.subject.region and (regions := sorted(by_table[series.subject.table])):
+            if len(regions) > 1:
+                choice = " or ".join(regions)
+                raise UserError(f"{series.file}: cannot tell whether {quoted([series.label])} is of {choice}; name one")
+            series.subject = replace(series.subject, region=regions[0])
+    return [_REGIONS_APART] if any(len(regions) > 1 for regions in by_table.values()) else []
 
 
 def _units(alike: list[Series], period: int, hints: Hints) -> dict[int, float]:

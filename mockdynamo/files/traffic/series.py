@@ -19,6 +19,7 @@ class Subject(Struct, frozen=True):
     index: str | None = None
     statistic: str | None = None  # CloudWatch's name for it, or a key of RATE_SECONDS
     period: int | None = None
+    region: str | None = None
 
     @property
     def is_consumed(self) -> bool:

@@ -1,4 +1,4 @@
-"""Traffic as CSV: a column of times, columns of units, and perhaps columns that name the table and the index.
+"""Traffic as CSV: a column of times, columns of units, and perhaps columns that name the region, table and index.
 
 The CloudWatch console's export is such a sheet, with several rows of headings in place of one.
 """
@@ -34,6 +34,7 @@ class Layout(Struct):
     headings: list[str]
     times: list[int]  # a date and a time of day may have a column each
     units: dict[int, Subject]
+    region: int | None = None
     table: int | None = None
     index: int | None = None
 
@@ -95,30 +96,32 @@ def _plain_layout(separator: str, line: int, cells: list[str], names: list[str])
     units = {position: subject for position, subject in subjects.items() if subject.metric}
     if not times or not any(subject.is_consumed for subject in units.values()):
         return None
-    table = column("table", "tablename")
+    region, table = column("region", "regionname", "awsregion"), column("table", "tablename")
     index = column("index", "indexname", "gsi", "globalsecondaryindex", "globalsecondaryindexname")
-    return Layout(separator, line, cells, times, units, table, index)
+    return Layout(separator, line, cells, times, units, region, table, index)
 
 
 def _contents(file: str, text: str, layout: Layout) -> Contents:
     """Texts are gathered first, since how to read one may depend on the others."""
     times: dict[str, int] = {}
     numbers: dict[str, int] = {}
-    columns: dict[tuple[int, str, str], list[tuple[str, str]]] = defaultdict(list)
+    columns: dict[tuple[int, str, str, str], list[tuple[str, str]]] = defaultdict(list)
+    naming = (layout.region, layout.table, layout.index)
     for line, cells in _data_rows(text, layout):
         time = " ".join(cells[position] for position in layout.times).strip()
         times.setdefault(time, line)
-        table, index = ("" if position is None else cells[position] for position in (layout.table, layout.index))
+        region, table, index = ("" if position is None else cells[position] for position in naming)
         for position, subject in layout.units.items():
-            points = columns[position, table, "" if index.lower() in _NO_VALUE else index]
+            points = columns[position, region, table, "" if index.lower() in _NO_VALUE else index]
             if cells[position].lower() not in _NO_VALUE and subject.metric in ("read", "write", "throttles"):
                 numbers.setdefault(cells[position], line)
                 points.append((time, cells[position]))
     (moments, note), amounts = read_times(times), read_numbers(numbers, layout.separator)
     series = []
-    for (position, table, index), points in columns.items():
+    for (position, region, table, index), points in columns.items():
         subject = layout.units[position]
         subject = replace(subject, table=table or subject.table, index=index or subject.index)
+        subject = replace(subject, region=region or subject.region)
         values = [(moments[time], amounts[number]) for time, number in points]
         series.append(Series(file, layout.headings[position], subject, values))
     return Contents(series, [note] if note else [])
