@@ -107,7 +107,11 @@ class Change(Struct, gc=False):
 
 
 class _Undecoded(Version):
-    """An old version whose item is seldom asked for: a plain put or delete needs only its size."""
+    """An old version whose item is seldom asked for: a plain put or delete needs only its size.
+
+    It stands only where nothing would notice a write that leaves the item as it was. So it is not compared with the new
+    version either, which would take longer than writing.
+    """
 
     body: bytes
 
@@ -122,7 +126,7 @@ def plan(engine: Engine, write: AnyWrite) -> Change:
     stored = engine.rows.item(write.key)
     if stored is None:
         old = None
-    elif table.derived or table.watchers or write.condition or isinstance(write, Update):
+    elif table.derived or table.watchers or table.history_kept or write.condition or isinstance(write, Update):
         old = table.version(decode(stored[2]), stored[1], write.key)
     else:
         old = _Undecoded({}, stored[1], [], stored[2])
@@ -160,7 +164,7 @@ def charges(change: Change, consistency: int = STRONG) -> list[Charge]:
 
 def apply(engine: Engine, change: Change, now: int, source: Source) -> None:
     old, new, stored = change.old, change.new, change.stored
-    if old is new or (old and new and old.size == new.size and old.item == new.item):
+    if old is new or (type(old) is Version and new and old.size == new.size and old.item == new.item):
         if not (change.failed or isinstance(change.write, Check)):
             for watcher in change.write.table.rewrite_watchers:
                 watcher(change.write.key, old, new, source, now)

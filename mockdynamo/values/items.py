@@ -6,9 +6,9 @@ from decimal import Decimal
 from typing import Any
 
 from mockdynamo.errors import INVALID, SerializationError, ValidationError
-from mockdynamo.limits import ITEM_BYTES, NESTING_LEVELS
+from mockdynamo.limits import ITEM_BYTES, NESTING_LEVELS, NUMBER_DIGITS
 from mockdynamo.values import Item, NotOneType, RewordedError, Value
-from mockdynamo.values.numbers import canonical_number, number_size
+from mockdynamo.values.numbers import canonical_number, canonical_size
 
 CONTENT_TYPES: dict[str, type] = {
     "S": str,
@@ -64,8 +64,10 @@ def measure_values(values: Iterable[Value], level: int = 1) -> int:
         if kind == "S":
             size += len(content) if content.isascii() else len(content.encode())
         elif kind == "N":
-            value["N"] = number = canonical_number(content)
-            size += number_size(number)
+            if len(content) > NUMBER_DIGITS or not (number_size := canonical_size(content)):
+                value["N"] = canonical_number(content)
+                number_size = canonical_size(value["N"])
+            size += number_size
         elif kind == "BOOL":
             size += 1
         elif kind == "M" or kind == "L":
@@ -144,8 +146,11 @@ def _measure_set(value: Value, kind: str, given: list[Any]) -> int:
     if kind == "SS":
         members, size = given, len(joined.encode())
     elif kind == "NS":
-        members = list(map(canonical_number, given))
-        size = sum(map(number_size, members))
+        members, sizes = given, list(map(canonical_size, given))
+        if not all(sizes) or max(map(len, given)) > NUMBER_DIGITS:
+            members = list(map(canonical_number, given))
+            sizes = list(map(canonical_size, members))
+        size = sum(sizes)
     else:
         binaries = list(map(_canonical_binary, given))
         members, size = [text for text, _ in binaries], sum(length for _, length in binaries)

@@ -10,7 +10,6 @@ from mockdynamo.values import RewordedError
 LEAST_EXPONENT = -130
 GREATEST_EXPONENT = 125
 
-_is_canonical = re.compile(r"-?[1-9][0-9]*+(?:\.[0-9]*[1-9])?|-?0\.[0-9]*[1-9]|0").fullmatch
 _parts = re.compile(r"([-+]?)(?=\.?[0-9])([0-9]*+)(?:\.([0-9]*+))?(?:[eE]([-+]?)0*([0-9]{1,19}))?").fullmatch
 _OVERFLOW = "Number overflow. Attempting to store a number with magnitude larger than supported range"
 _UNDERFLOW = "Number underflow. Attempting to store a number with magnitude smaller than supported range"
@@ -18,10 +17,9 @@ _EXACT = Context(prec=GREATEST_EXPONENT - LEAST_EXPONENT + NUMBER_DIGITS + 2)
 
 
 def canonical_number(text: str) -> str:
-    if len(text) <= NUMBER_DIGITS:  # most numbers are whole, or need at most to lose their fraction's last zeros
-        if (text.isdigit() and text.isascii() and text[0] != "0") or _is_canonical(text):
-            return text
-        if text.count(".") == 1 and _is_canonical(trimmed := text.rstrip("0").removesuffix(".")):
+    if len(text) <= NUMBER_DIGITS:  # most numbers are canonical, or need only to lose their fraction's last zeros
+        trimmed = text.rstrip("0").removesuffix(".") if text.count(".") == 1 else text
+        if canonical_size(trimmed):
             return trimmed
     if not (match := _parts(text)) or int(match[5] or 0) >= 2**63:
         message = f"The parameter cannot be converted to a numeric value: {text}"
@@ -48,21 +46,30 @@ def canonical_number(text: str) -> str:
     return f"-{plain}" if sign == "-" else plain
 
 
-def number_size(number: str) -> int:
-    """One byte, one for each pair of digits as aligned on the decimal point, and one for a minus sign."""
-    size = 1
-    if number[0] == "-":
-        size, number = 2, number[1:]
-    if "." not in number:
-        if number[-1] != "0":
-            return size + (len(number) + 1) // 2
-        spare = len(number) - len(number.rstrip("0"))
-        return size + (len(number) + 1) // 2 - spare // 2 if number != "0" else size
-    whole, _, fraction = number.partition(".")
-    if whole == "0":
-        spare = len(fraction) - len(fraction.lstrip("0"))
-        return size + (len(fraction) + 1) // 2 - spare // 2
-    return size + (len(whole) + 1) // 2 + (len(fraction) + 1) // 2
+def canonical_size(text: str) -> int:
+    """One byte, one for each pair of digits as aligned on the decimal point, and one for a minus sign.
+
+    It is 0 for a text that is not in the canonical form. Range and precision are not looked at.
+    """
+    if not text.isascii():
+        return 0
+    if text.isdigit():
+        if text[0] == "0":
+            return 1 if text == "0" else 0
+        zeros = len(text) - len(text.rstrip("0")) if text[-1] == "0" else 0
+        return 1 + (len(text) + 1) // 2 - zeros // 2
+    unsigned = text.removeprefix("-")
+    whole, _, fraction = unsigned.partition(".")
+    if not (whole.isdigit() and fraction.isdigit()):
+        size = canonical_size(unsigned) if unsigned.isdigit() else 0
+        return size + 1 if size > 1 else 0  # zero has no sign
+    if fraction[-1] == "0":
+        return 0
+    size = 1 + len(text) - len(unsigned) + (len(fraction) + 1) // 2
+    if whole[0] != "0":
+        return size + (len(whole) + 1) // 2
+    zeros = len(fraction) - len(fraction.lstrip("0"))
+    return size - zeros // 2 if whole == "0" else 0
 
 
 def add(left: str, right: str) -> str:

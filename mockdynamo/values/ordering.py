@@ -25,8 +25,10 @@ def _encode_number(number: str) -> bytes:
     """A sign class, an exponent byte, the digits and a terminator; inverted for negatives."""
     if number == "0":
         return _ZERO
-    whole, _, fraction = number.removeprefix("-").partition(".")
-    significant = (whole + fraction).lstrip("0")
+    significant, fraction = number, ""
+    if not number.isdigit():
+        whole, _, fraction = number.removeprefix("-").partition(".")
+        significant = (whole + fraction).lstrip("0")
     exponent = len(significant) - len(fraction) - 1
     magnitude = _BYTES[exponent - LEAST_EXPONENT] + significant.rstrip("0").encode() + b"\x00"
     return _NEGATIVE + magnitude.translate(_INVERT) if number[0] == "-" else _POSITIVE + magnitude
