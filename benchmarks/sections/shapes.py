@@ -43,11 +43,11 @@ def _long_update(data: Dataset, n: int, random: Random) -> Request:
 
 
 def _long_filter(data: Dataset, n: int, random: Random) -> Request:
-    """Only the last alternative holds, so all are evaluated."""
+    """Only the last alternative holds, and it has the form of the others, so all are evaluated."""
     request = query(data, n, random, items=10)
     misses = [f"(price < :v{SERIAL} AND attribute_exists(a{random.randrange(999)}))" for _ in range(30)]
-    request.body["FilterExpression"] = " OR ".join([*misses, "attribute_exists(price)"])
-    request.body["ExpressionAttributeValues"][f":v{SERIAL}"] = number(random.randrange(1000))
+    request.body["FilterExpression"] = " OR ".join([*misses, "(price > :none AND attribute_exists(price))"])
+    request.body["ExpressionAttributeValues"] |= {f":v{SERIAL}": number(random.randrange(1000)), ":none": number(0)}
     return request
 
 

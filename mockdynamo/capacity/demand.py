@@ -44,7 +44,8 @@ class Demand:
             last = self.steps[-1]
             last.half_units += half_units
             last.overdraft = half_units - least_cost
-            last.until = max(at, last.until or last.at)  # a reset puts the clock back
+            latest = last.until or last.at
+            last.until = at if at > latest else latest  # a reset puts the clock back
             return False
         self.steps.append(Step(at, half_units, half_units - least_cost))
         self._open_until = at + self.tick

@@ -20,7 +20,7 @@ from mockdynamo.expressions.operands import contents_fault
 from mockdynamo.expressions.parser import Parser
 from mockdynamo.expressions.paths import Projection
 from mockdynamo.expressions.renaming import rename
-from mockdynamo.expressions.tree import Operation, Placeholder, Values
+from mockdynamo.expressions.tree import ALIASES, Operation, Placeholder, Values
 from mockdynamo.expressions.updates import CompiledUpdate, Update, compile_update
 from mockdynamo.limits import EXPRESSION_BYTES, MB
 from mockdynamo.values import RewordedError
@@ -123,8 +123,10 @@ def _bind_texts(
     texts: tuple[str | None, ...],
     names: dict[str, str] | None,
     given: Values | None,
-    may_rename: bool = True,
+    attributes: dict[str, str] | None = None,
 ) -> Expressions:
+    """`attributes` are by their aliases, if the texts are renamed."""
+    is_renamed = attributes is not None
     values = given or {}
     if len(values) > _MOST_PLACEHOLDERS or (names and len(names) > _MOST_PLACEHOLDERS):
         raise ValidationError(f"{_VALUES if len(values) > _MOST_PLACEHOLDERS else _NAMES} exceeds max size")
@@ -137,20 +139,23 @@ def _bind_texts(
     if size > _SUBSTITUTION_BYTES:
         raise ValidationError(f"{_VALUES} exceeds max size")
     key = (
-        fields,
+        is_renamed,
         texts,
+        fields,
         None if names is None else (*names, *names.values()),
         None if given is None else (*chain(values, *values.values()),),  # placeholders, then their types
     )
     if (compiled := _cache.get(key)) is None:
         _check_substitutions(fields, texts, names, given)
-        if may_rename and _is_worth_renaming(key) and (bound := _bind_renamed(fields, texts, names or {}, values)):
+        if not is_renamed and _is_worth_renaming(key) and (bound := _bind_renamed(fields, texts, names or {}, values)):
             return bound
-        compiled = _compile(dict(zip(fields, texts, strict=True)), names or {}, values)
-        _cache.keep(key, compiled, sum(map(len, filter(None, chain(*filter(None, key))))))
+        compiled = _compile(dict(zip(fields, texts, strict=True)), names or {}, values, is_renamed)
+        _cache.keep(key, compiled, sum(map(len, filter(None, chain(*filter(None, key[1:]))))))
     for field, operation in compiled.content_checks:
         if fault := contents_fault(operation, values):
             raise _invalid(field, fault)
+    if attributes is not None:
+        values = values | {ALIASES: attributes}
     return Expressions(
         compiled.condition.bind(values) if compiled.condition else None,
         compiled.update.bind(values) if compiled.update else None,
@@ -176,13 +181,13 @@ def _bind_renamed(
 ) -> Expressions | None:
     """None if the texts have to be compiled as they stand, as to word a fault with their own names."""
     given = {field: text for field, text in zip(fields, texts, strict=True) if text is not None}
-    if (renaming := rename(list(given.values()), names, values)) is None:
+    if (renaming := rename(given, names, values)) is None:
         return None
+    attributes, renamed = renaming.attributes, tuple(renaming.texts.values())
     try:
-        bound = _bind_texts(tuple(given), tuple(renaming.texts), renaming.names or None, renaming.values or None, False)
+        bound = _bind_texts(tuple(given), renamed, renaming.names or None, renaming.values or None, attributes)
     except ValidationError:
         return None
-    attributes = renaming.attributes
     return Expressions(
         bound.condition and renaming.condition(bound.condition),
         bound.update and renaming.update(bound.update),
@@ -194,7 +199,7 @@ def _bind_renamed(
     )
 
 
-def _compile(texts: dict[str, str | None], names: dict[str, str], values: Values) -> _Compiled:
+def _compile(texts: dict[str, str | None], names: dict[str, str], values: Values, is_renamed: bool) -> _Compiled:
     types = {name: kind for name, value in values.items() for kind in value}
     compiled = _Compiled([])
     key_tree = None
@@ -204,7 +209,7 @@ def _compile(texts: dict[str, str | None], names: dict[str, str], values: Values
             if (text := texts.get(field)) is None:
                 continue
             _check_length(field, text)
-            parser = Parser(text, names, types)
+            parser = Parser(text, names, types, is_renamed)
             if field == "update_expression":
                 actions = parser.update()
                 compiled.update = compile_update(actions)

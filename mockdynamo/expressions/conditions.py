@@ -48,10 +48,16 @@ def _test(node: Node) -> Test:
     if name in _RELATIONS:
         return _relate(_RELATIONS[name], *operands)
     if name in _CONNECTIVES:
-        return _CONNECTIVES[name](*map(_test, operands))
+        return _CONNECTIVES[name](*map(_test, sorted(operands, key=_cost)))
     if name == "<>":
         return _negate(_relate(operator.eq, *operands))
     return _PREDICATES[name](*map(_operand, operands))
+
+
+def _cost(node: Node) -> int:
+    """No test fails or changes anything, so the terms of an AND or an OR may run in any order: the quickest first."""
+    assert isinstance(node, Operation)
+    return _COSTS.get(node.operator, len(_COSTS))
 
 
 def _operand(node: Node) -> Reader:
@@ -81,7 +87,7 @@ def _size(read: Reader) -> Reader:
 
 
 def _relate(holds: Relation, left: Node, right: Node) -> Test:
-    if isinstance(left, Path) and len(left.steps) == 1 and isinstance(right, Placeholder):
+    if isinstance(left, Path) and len(left.steps) == 1 and not left.is_aliased and isinstance(right, Placeholder):
         # Most terms of a filter have this form, and reading in place halves their cost.
         attribute, name = left.attribute, right.name
         return lambda values, item: attribute in item and holds(item[attribute], values[name])
@@ -117,6 +123,10 @@ def _contains(whole: Value, part: Value) -> bool:
 
 
 def _all(*tests: Test) -> Test:
+    if len(tests) == 2:
+        first, second = tests
+        return lambda values, item: first(values, item) and second(values, item)
+
     def test(values: Values, item: Item) -> bool:
         for each in tests:  # noqa: SIM110 - a generator would triple the cost
             if not each(values, item):
@@ -173,6 +183,7 @@ _RELATIONS: dict[str, Relation] = {
     "contains": _contains,
     "attribute_type": lambda value, kind: kind.get("S") in value,
 }
+_COSTS = {"attribute_exists": 0, "attribute_not_exists": 0, "=": 1, "<>": 1}
 _CONNECTIVES: dict[str, Callable[..., Test]] = {"AND": _all, "OR": _any, "NOT": _negate}
 _PREDICATES: dict[str, Callable[..., Test]] = {
     "BETWEEN": _between,

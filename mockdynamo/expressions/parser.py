@@ -51,13 +51,14 @@ class _Fault(IntEnum):
 class Parser:
     """Reads one text, by `condition`, `update` or `projection`."""
 
-    def __init__(self, text: str, names: dict[str, str], types: Types) -> None:
+    def __init__(self, text: str, names: dict[str, str], types: Types, is_renamed: bool = False) -> None:
         self.tokens: list[str] = [*_TOKEN.findall(text), _END]
         self.content_checks: list[Operation] = []
         self.nested_attributes: set[str] = set()  # attributes that a path goes inside
         self._text = text
         self._names = names
         self._types = types
+        self._is_renamed = is_renamed
         self._at = 0
         self._functions = CONDITION_FUNCTIONS
         self._operators = 0
@@ -230,7 +231,7 @@ class Parser:
             self.nested_attributes.add(str(steps[0]))
         if len(steps) > NESTING_LEVELS:
             self._note(_Fault.OPERAND, depth_fault(len(steps)))
-        return Path(tuple(steps))
+        return Path(tuple(steps), self._is_renamed)
 
     def _name(self) -> str:
         token = self.tokens[self._at]

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from mockdynamo.errors import ValidationError
-from mockdynamo.expressions.tree import Path, Values
+from mockdynamo.expressions.tree import ALIASES, Path, Values
 from mockdynamo.values import Item, Value
 
 Reader = Callable[[Values, Item], Value | None]
@@ -13,14 +13,16 @@ Outline = dict[Any, Any]
 
 
 def compile_path(path: Path) -> Reader:
-    attribute = path.attribute
+    attribute, is_aliased = path.attribute, path.is_aliased
     if len(path.steps) == 1:
+        if is_aliased:
+            return lambda values, item: item.get(values[ALIASES][attribute])
         return lambda values, item: item.get(attribute)
     descent = [("M" if isinstance(step, str) else "L", step) for step in path.steps[1:]]
 
     def read(values: Values, item: Item) -> Value | None:
         try:
-            value = item[attribute]
+            value = item[values[ALIASES][attribute] if is_aliased else attribute]
             for kind, step in descent:
                 value = value[kind][step]
         except LookupError:

@@ -10,11 +10,14 @@ Step = str | int
 Values = dict[str, Value]
 """Canonical values, by placeholder."""
 
+ALIASES = "#"  # no placeholder. Under it, the values of a renamed text hold the attribute that each alias stands for
+
 
 class Path(Struct, frozen=True, gc=False):
     """An attribute's name, then map keys and list indexes."""
 
     steps: tuple[Step, ...]
+    is_aliased: bool = False  # its first step is an alias: see `renaming`
 
     @property
     def attribute(self) -> str:

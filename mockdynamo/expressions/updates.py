@@ -40,14 +40,13 @@ class Update(Struct, gc=False):
     compiled: CompiledUpdate
     values: Values
     attributes: frozenset[str]
-    rename: Callable[[Item], Item] | None = None  # to the names by which `results` know the attributes
 
     def apply(self, old: Item) -> Item:
-        values, source = self.values, self.rename(old) if self.rename else old
+        values = self.values
         if self.compiled.is_watched:
-            results = _within_item_size(result(values, source) for result in self.compiled.results)
+            results = _within_item_size(result(values, old) for result in self.compiled.results)
         else:
-            results = [result(values, source) for result in self.compiled.results]
+            results = [result(values, old) for result in self.compiled.results]
         return _write_members(self.compiled.targets.outline, old, results)
 
     def updated(self, item: Item) -> Item:

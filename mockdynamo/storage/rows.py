@@ -40,7 +40,9 @@ class Rows:
         self._recent: dict[bytes, Stored] = {}
 
     def item(self, key: bytes) -> Stored | None:
-        if (stored := self._recent.get(key)) is None and (stored := self._run(_ITEM, (bytearray(key),)).fetchone()):
+        if stored := self._recent.get(key):
+            return stored
+        if stored := self._run(_ITEM, (bytearray(key),)).fetchone():
             self._remember(key, stored)
         return stored
 

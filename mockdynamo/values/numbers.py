@@ -73,8 +73,8 @@ def canonical_size(text: str) -> int:
 
 
 def add(left: str, right: str) -> str:
-    if left.isdigit() and right.isdigit():  # a counter, for which integers are quicker
-        return canonical_number(str(int(left) + int(right)))
+    if left.isdigit() and right.isdigit() and len(total := str(int(left) + int(right))) <= NUMBER_DIGITS:
+        return total  # a counter, for which integers are quicker
     return canonical_number(str(_EXACT.add(Decimal(left), Decimal(right))))
 
 

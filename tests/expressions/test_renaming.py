@@ -16,6 +16,7 @@ ITEM |= {"m": {"M": {"x": {"N": "1"}, "a": {"L": [{"N": "2"}]}}}}
 PATHS = [*"abm", "n0", "n1", "m.x", "m . #x", "m.a[0]", "m.#a", *NAMES] * 4 + ["name", "contains", "#no", "m.x#a"]
 FORMS = {
     "filter": (" OR ", ["P = V", "NOT P < V", "NOTP = V", "P BETWEEN V AND V", "contains(P, V)", "size(P) > P"]),
+    "condition": (" and ", ["P BETWEEN P AND P", "P between V and P", "P IN (P, P)", "P <> P", "attribute_exists(P)"]),
     "key_condition": (" AND ", ["P = V", "V < P", "begins_with(P, V)"]),
     "projection": (", ", ["P"]),
     "update": (", ", ["P = V", "P = P", "P = if_not_exists(P, V) + V", "P = list_append(V, P)"]),
@@ -44,13 +45,17 @@ def meaning(request):
         return error.message
 
 
-@pytest.mark.parametrize("kinds", [["filter"], ["update"], ["key_condition", "projection", "filter"]], ids="+".join)
+@pytest.mark.parametrize(
+    "kinds",
+    [["filter"], ["update"], ["condition"], ["update", "condition"], ["key_condition", "projection", "filter"]],
+    ids="+".join,
+)
 def test_renaming_changes_nothing(monkeypatch, kinds):
     random, served = Random(1), 0
     for _ in range(1500):
         texts = {f"{kind}_expression": text_of(random, kind) for kind in kinds}
         used = re.findall(r"[#:]\w+", " ".join(texts.values())) + random.choice([[]] * 20 + [["#x"], [":l"]])
-        request = (UpdateItem if kinds == ["update"] else Query)(
+        request = (Query if "filter" in kinds else UpdateItem)(
             **texts,
             expression_attribute_names={name: NAMES[name] for name in used if name in NAMES} or None,
             expression_attribute_values={name: VALUES[name] for name in used if name in VALUES} or None,
@@ -65,10 +70,10 @@ def test_renaming_changes_nothing(monkeypatch, kinds):
     assert served > 100
 
 
-def test_long_texts_of_one_shape_are_parsed_once(monkeypatch):
+def test_long_texts_of_one_shape_are_parsed_once_whichever_names_repeat(monkeypatch):
     parsed, parser = [], binding.Parser
     monkeypatch.setattr(binding, "Parser", lambda text, *more: parsed.append(text) or parser(text, *more))
     for number in range(5):
-        text = " OR ".join(f"once{number}_{term} <> :v{number}" for term in range(13))
+        text = " OR ".join(f"once{number}_{term % (13 - number)} <> :v{number}" for term in range(13))
         bind(Query(filter_expression=text, expression_attribute_values={f":v{number}": {"N": "1"}}))
     assert len(parsed) == 1
