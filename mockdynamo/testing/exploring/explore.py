@@ -93,7 +93,7 @@ def _counterexample(failure: Outcome, stage: "_Stage", lead: str) -> Counterexam
     lines = [f"{lead} with {error}", "", timeline(record.steps, stage.now), ""]
     lines.append(f'To run it again: dynamo.explore(scenario, replay="{replay}")')
     if not record.was_in_control:
-        lines.append("A worker blocked on a plain lock or on the outside world, so a replay may take another order.")
+        lines.append("A worker was slow, or blocked on a plain lock or the outside world, so a replay may differ.")
     return Counterexample("\n".join(lines), replay)
 
 

@@ -73,7 +73,7 @@ class Order(Chooser):
         if not (self._chosen and self._chosen.is_queued) or self._chosen.deadline:
             states = self._workers.states(self._scheduler.participants)
             self._record.has_blocked |= State.BLOCKED in states or State.ON_LOCK in states
-            self._record.was_in_control &= states.isdisjoint([State.ON_LOCK, State.OUTSIDE])
+            self._record.was_in_control &= not any(map(self._workers.is_left_behind, self._scheduler.participants))
             self._chosen = self._choose(waits)
         return self._chosen
 

@@ -45,6 +45,15 @@ class Workers:
         workers = (each for each in participants if self.began_in_this_run(each) and each in self._by_sender)
         return {each.state for each in workers if not (each.task and each.state is State.BLOCKED)}
 
+    def is_left_behind(self, participant: Participant) -> bool:
+        """Whether the others go on while it is slow, or blocked out of sight, so that its next call is no choice."""
+        if participant is self.scenario:
+            if participant.task and participant.state is State.ON_LOCK:  # as uvloop is when it has nothing to do
+                return False
+        elif not self.began_in_this_run(participant) or (participant.is_guest and participant not in self._by_sender):
+            return False
+        return participant.overstays > 0 or participant.state in (State.ON_LOCK, State.OUTSIDE)
+
     def _of_task(self, task: object) -> Worker | None:
         for sender, worker in self._by_sender.items():
             if task and task in (sender, getattr(sender, "task", None)):

@@ -19,10 +19,27 @@ _IDLE_PAUSE = 0.1
 _GRACE = SECOND // 5 if probes.IS_EXACT else SECOND // 50
 # How much processor time one turn may take while others wait. It shrinks for a thread that has overstayed before.
 _LONGEST_TURN = SECOND
+# The most that the time between two looks counts towards either. A longer gap means that the interpreter was held up,
+# as it is for seconds when garbage is collected from a large heap. That can befall any thread, at any point.
+_LONGEST_GAP = SECOND // 20
 
 
 def watch(scheduler: Scheduler) -> None:
     _Watcher(scheduler).run()
+
+
+class _Stopwatch:
+    """It starts at its first reading."""
+
+    def __init__(self) -> None:
+        self._latest: int | None = None
+        self._total = 0
+
+    def read(self, now: int) -> int:
+        if self._latest is not None:
+            self._total += min(now - self._latest, _LONGEST_GAP)
+        self._latest = now
+        return self._total
 
 
 class _Watcher:
@@ -32,9 +49,9 @@ class _Watcher:
         self._blocking_places: set[tuple[CodeType, int]] = set()
         self._deadlocks = deadlocks.Detector(scheduler)
         self._turn = 0  # what follows is about this turn
-        self._began: int | None = None
+        self._running = _Stopwatch()
         self._sample: object = None
-        self._still_since = 0
+        self._standing_still = _Stopwatch()
 
     def run(self) -> None:
         scheduler = self._scheduler
@@ -52,9 +69,9 @@ class _Watcher:
     def _look_at(self, runner: Participant, turn: int) -> None:
         threads = list(runner.threads)
         if turn != self._turn:
-            self._turn, self._began, self._sample = turn, None, None
+            self._turn, self._running, self._sample = turn, _Stopwatch(), None
         if not probes.is_still(threads, self._sample):
-            self._sample, self._still_since = probes.sample(threads), real_time()
+            self._sample, self._standing_still = probes.sample(threads), _Stopwatch()
             if runner.has_begun and self._has_overstayed(runner):
                 runner.overstays += 1
                 self._take_turn_from(runner, State.FREE)
@@ -78,14 +95,14 @@ class _Watcher:
 
     def _has_overstayed(self, runner: Participant) -> bool:
         spent = probes.processor_time(runner.thread.native_id) or real_time() // 2
-        if self._began is None or not self._scheduler.waits:
-            self._began = spent
-        return spent - self._began > _LONGEST_TURN >> 3 * min(runner.overstays, 3)
+        if not self._scheduler.waits:
+            self._running = _Stopwatch()
+        return self._running.read(spent) > _LONGEST_TURN >> 3 * min(runner.overstays, 3)
 
     def _is_surely_blocked(self) -> bool:
         """If another thread is running, the runner may be waiting just a moment, for the interpreter or a lock."""
         guests = {other.thread.native_id for other in list(self._scheduler.participants) if _is_guest_thread(other)}
-        return real_time() - self._still_since > _GRACE or probes.is_process_still(ignored=guests)
+        return self._standing_still.read(real_time()) > _GRACE or probes.is_process_still(ignored=guests)
 
     def _take_turn_from(self, runner: Participant, state: State) -> None:
         scheduler = self._scheduler

@@ -2,15 +2,18 @@
 
 import asyncio
 import os
+import time
 from concurrent.futures import ThreadPoolExecutor
 from itertools import permutations
 from random import Random
+from select import select
 from threading import Lock, Semaphore, Thread
 
 import pytest
 from boto3.dynamodb.conditions import Key
 
 from mockdynamo import Counterexample, MockDynamo
+from mockdynamo.testing.scheduling import watcher
 
 
 def with_together(dynamo, programs, call):
@@ -75,13 +78,7 @@ def test_every_distinct_order_is_tried(dynamo, orders, start, seed):
         getattr(orders, step[2] if step[2] == "scan" else f"{step[2]}_item")(**arguments)
         served[-1].append(step)
 
-    def explore():
-        served.clear()
-        return dynamo.explore(lambda: served.append([]) or start(dynamo, programs, call))
-
-    result = explore()
-    if not result.exhausted:  # one run that strays from its plan is enough for that. A fault in the search fails twice
-        result = explore()
+    result = dynamo.explore(lambda: served.append([]) or start(dynamo, programs, call))
     expected = all_traces(programs)
     assert result.exhausted
     assert set(map(trace_of, served)) == expected
@@ -160,3 +157,51 @@ def test_workers_behind_a_lock_go_either_way_round(dynamo, orders, guard):
     result = dynamo.explore(lambda: winners.add("".join(dynamo.together(lambda: work("a"), lambda: work("b")))), 10)
     assert winners == {"a", "b"}
     assert result.exhausted == isinstance(guard, Semaphore)  # a plain lock is out of the scheduler's sight
+
+
+def compute(seconds):
+    until = time.thread_time() + seconds
+    while time.thread_time() < until:
+        pass
+
+
+def test_a_long_collection_of_garbage_changes_no_order(dynamo, orders, monkeypatch):
+    """A collection keeps the interpreter to itself, but for the finalizers that it calls between its phases."""
+    monkeypatch.setattr(watcher, "_LONGEST_TURN", watcher._LONGEST_TURN // 3)
+    began = time.thread_time()
+    sum(range(1_000_000))
+    garbage, served = range(int(1_000_000 * 0.6 / (time.thread_time() - began))), []
+
+    def call(key):
+        if len(served) == 2 and key == "b":
+            compute(0.05)
+            sum(garbage)
+            compute(0.08)
+        orders.put_item(Item={"id": "a"})
+        served[-1] += key
+
+    result = dynamo.explore(lambda: served.append("") or with_threads(dynamo, ["a", "b"], call), 5)
+    assert (served, result.exhausted) == (["ab", "ba"], True)
+
+
+@pytest.mark.parametrize("delay", [compute, lambda seconds: select([], [], [], seconds)], ids=["computing", "outside"])
+@pytest.mark.parametrize("slow", ["thread", "job", "scenario"])
+def test_a_search_that_left_a_slow_caller_behind_is_not_exhausted(dynamo, orders, monkeypatch, slow, delay):
+    monkeypatch.setattr(watcher, "_LONGEST_TURN", watcher._LONGEST_TURN // 100)
+
+    def put(seconds):
+        delay(seconds)
+        orders.put_item(Item={"id": "a"})
+
+    def scenario():
+        quick = Thread(target=put, args=[0])
+        quick.start()
+        if slow == "thread":
+            with_threads(dynamo, [[0.3]], put)
+        elif slow == "job":
+            asyncio.run(with_tasks(dynamo, [[0.3]], put))
+        else:
+            put(0.3)
+        quick.join()
+
+    assert not dynamo.explore(scenario, 1).exhausted
