@@ -93,7 +93,7 @@ def _counterexample(failure: Outcome, stage: "_Stage", lead: str) -> Counterexam
     lines = [f"{lead} with {error}", "", timeline(record.steps, stage.now), ""]
     lines.append(f'To run it again: dynamo.explore(scenario, replay="{replay}")')
     if not record.was_in_control:
-        lines.append("A worker was slow, or blocked on a plain lock or the outside world, so a replay may differ.")
+        lines.append("A plain lock, a timeout, a slow worker or the outside world had a say, so a replay may differ.")
     return Counterexample("\n".join(lines), replay)
 
 

@@ -89,6 +89,10 @@ class Order(Chooser):
     def joined(self, thread: threading.Thread) -> None:
         self.causes.joined(thread)
 
+    def timed_out(self) -> None:
+        if (me := self._scheduler.me) and self._workers.takes_part(me):
+            self._record.was_in_control = False
+
     def _choose(self, waits: list[Wait]) -> Wait:
         free = [wait for wait in waits if wait not in self._held and (wait.is_awake or not wait.deadline)]
         calls = [wait for wait in free if isinstance(wait.note, Call)]

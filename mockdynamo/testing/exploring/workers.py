@@ -45,14 +45,17 @@ class Workers:
         workers = (each for each in participants if self.began_in_this_run(each) and each in self._by_sender)
         return {each.state for each in workers if not (each.task and each.state is State.BLOCKED)}
 
+    def takes_part(self, participant: Participant) -> bool:
+        """The scenario and what it has started, but for a server's threads that have made no call."""
+        is_stranger = participant.is_guest and participant not in self._by_sender
+        return participant is self.scenario or (self.began_in_this_run(participant) and not is_stranger)
+
     def is_left_behind(self, participant: Participant) -> bool:
         """Whether the others go on while it is slow, or blocked out of sight, so that its next call is no choice."""
-        if participant is self.scenario:
-            if participant.task and participant.state is State.ON_LOCK:  # as uvloop is when it has nothing to do
-                return False
-        elif not self.began_in_this_run(participant) or (participant.is_guest and participant not in self._by_sender):
-            return False
-        return participant.overstays > 0 or participant.state in (State.ON_LOCK, State.OUTSIDE)
+        if participant is self.scenario and participant.task and participant.state is State.ON_LOCK:
+            return False  # that is how uvloop looks when it has nothing to do
+        is_away = participant.overstays > 0 or participant.state in (State.ON_LOCK, State.OUTSIDE)
+        return is_away and self.takes_part(participant)
 
     def _of_task(self, task: object) -> Worker | None:
         for sender, worker in self._by_sender.items():

@@ -115,7 +115,9 @@ class Loops:
         has_sockets = len(selector.get_map()) > 1  # the first is the one by which other threads wake it
         interrupt = None if has_sockets or timeout is not None else lambda: loop.call_soon_threadsafe(int)
         with scheduler.blocked(me, Blocker(loop, interrupt), is_outside=has_sockets and loop not in self._serving):
-            return select(selector, timeout)
+            if not (events := select(selector, timeout)):
+                scheduler.chooser.timed_out()
+        return events
 
     def _call_soon_threadsafe(
         self, call_soon: Callable[..., Any], loop: AbstractEventLoop, *arguments: Any, **keywords: Any

@@ -49,6 +49,9 @@ class Chooser:
     def joined(self, thread: threading.Thread) -> None:
         """Told that the calling thread has waited for this one to end."""
 
+    def timed_out(self) -> None:
+        """Told that a timeout of the calling thread's has run out. It was real, and had no place in the queue."""
+
 
 class _Local(threading.local):
     participant: Participant | None = None

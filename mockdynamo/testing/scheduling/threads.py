@@ -152,6 +152,7 @@ class _Waiter:
         with scheduler.blocked(me, Blocker(self, self.release if timeout < 0 else None)):
             if not (is_signalled := self._lock.acquire(True, timeout)):
                 me.was_away(since, nanoseconds(timeout))
+                scheduler.chooser.timed_out()
         return is_signalled or self._lock.acquire(False)
 
     def release(self) -> None:

@@ -4,10 +4,11 @@ import asyncio
 import os
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from itertools import permutations
 from random import Random
 from select import select
-from threading import Lock, Semaphore, Thread
+from threading import Event, Lock, Semaphore, Thread
 
 import pytest
 from boto3.dynamodb.conditions import Key
@@ -205,3 +206,16 @@ def test_a_search_that_left_a_slow_caller_behind_is_not_exhausted(dynamo, orders
         quick.join()
 
     assert not dynamo.explore(scenario, 1).exhausted
+
+
+async def time_out_in_a_task():
+    with suppress(TimeoutError):
+        await asyncio.wait_for(asyncio.Event().wait(), 0.01)
+
+
+@pytest.mark.parametrize("time_out", [lambda: Event().wait(0.01), lambda: asyncio.run(time_out_in_a_task())])
+def test_a_search_in_which_a_timeout_ran_out_is_not_exhausted(dynamo, orders, time_out):
+    def put():
+        orders.put_item(Item={"id": "a"})
+
+    assert not dynamo.explore(lambda: dynamo.together(put, lambda: (time_out(), put())), 10).exhausted
