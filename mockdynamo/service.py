@@ -94,7 +94,7 @@ class Service:
         With `may_pause`, a jump that the request makes may be left paused, for `work` to go on with.
         """
         found, metered = OPERATIONS.get(request.target), request.metered
-        if metered and len(request.body) > floods.MOST_VALUES:
+        if metered and len(request.body) > floods.HARMLESS_BYTES:
             try:
                 floods.check_body(request.body)
             except ServiceError as error:

@@ -51,6 +51,7 @@ _PLACEHOLDER_BYTES = 255
 _MOST_PLACEHOLDERS = 3 * EXPRESSION_BYTES  # far more than a request's texts can use
 _SUBSTITUTION_BYTES = 2 * MB
 _MOST_LEGACY_FILTERS = 1000  # each runs on every item of a page, and no length of text bounds them
+_MOST_LEGACY_UPDATES = 150_000  # more attributes than an item has room for
 _RENAMED_FROM = 100  # characters
 _VALUE_LEVEL = 0  # AWS lets an expression's value nest one level deeper than an attribute
 _is_placeholder = re.compile(r"[#:][A-Za-z0-9_]+").fullmatch
@@ -318,6 +319,8 @@ def _bind_legacy(request: Any, bound: Expressions) -> None:
     if (names := getattr(request, "attributes_to_get", None)) is not None:
         bound.projection = legacy.projection(names)
     if updates := getattr(request, "attribute_updates", None):
+        if len(updates) > _MOST_LEGACY_UPDATES:
+            raise Unsupported(f"AttributeUpdates of more than {_MOST_LEGACY_UPDATES} attributes")
         bound.update = legacy.update(updates)
     for field in ("expected", "query_filter", "scan_filter"):
         if hasattr(request, field) and bound.condition is None:

@@ -12,6 +12,8 @@ from mockdynamo.protocol.wording import refusal
 
 S = TypeVar("S", bound=Shape)
 
+DECODING_ERRORS = (msgspec.DecodeError, UnicodeDecodeError, RecursionError)
+
 
 @cache
 def parser(shape: type[S]) -> Callable[[bytes], S]:
@@ -20,12 +22,14 @@ def parser(shape: type[S]) -> Callable[[bytes], S]:
     def parse(body: bytes) -> S:
         try:
             request = decode(body)
-        except (msgspec.DecodeError, UnicodeDecodeError) as error:
-            raise SerializationError(str(error)) from None
-        except RecursionError:
-            raise SerializationError("The request is nested too deeply") from None
+        except DECODING_ERRORS as error:
+            raise undecodable(error) from None
         if violations := check(request):
             raise refusal(violations)
         return request
 
     return parse
+
+
+def undecodable(error: Exception) -> SerializationError:
+    return SerializationError("The request is nested too deeply" if isinstance(error, RecursionError) else str(error))

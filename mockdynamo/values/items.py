@@ -71,7 +71,10 @@ def measure_values(values: Iterable[Value], level: int = 1) -> int:
         elif kind == "BOOL":
             size += 1
         elif kind == "M" or kind == "L":
-            if content and level == NESTING_LEVELS:
+            size += _CONTAINER_BYTES
+            if not content:
+                continue
+            if level == NESTING_LEVELS:
                 raise ValidationError(
                     "Nesting Levels have exceeded supported limits: "
                     "Attributes in the item have nested levels beyond supported limit"
@@ -81,7 +84,7 @@ def measure_values(values: Iterable[Value], level: int = 1) -> int:
             if kind == "M":
                 size += measure_names(content)
                 content = content.values()
-            size += _CONTAINER_BYTES + members + measure_values(content, level + 1)
+            size += members + measure_values(content, level + 1)
         elif kind == "B":
             value["B"], length = _canonical_binary(content)
             size += length

@@ -115,22 +115,56 @@ FLOODS = {
     "values": ("Scan", b'{"ExpressionAttributeValues":{":a":{"L":[%b]}}}', "exceeds max size"),
     "keys": ("BatchGetItem", b'{"RequestItems":{"t":{"Keys":[%b]}}}', "too many elements"),
     "actions": ("TransactWriteItems", b'{"TransactItems":[%b]}', "too many elements"),
+    "parameters": ("ExecuteStatement", b'{"Parameters":[{"L":[%b]}]}', "too many elements"),
+    "cut short": ("PutItem", b'{"Item":{"a":{"L":[%b', "truncated"),
 }
 
 
 @pytest.mark.parametrize("place", FLOODS)
 def test_a_flood_of_tiny_values_is_refused_without_being_decoded(dynamo, place):
     operation, frame, complaint = FLOODS[place]
-    body = frame % b",".join([b'{"L":[]}'] * 1_000_000)
+    assert complaint in refusal_in_little_memory(dynamo, operation, frame % b",".join([b'{"L":[]}'] * 1_000_000))
+
+
+def refusal_in_little_memory(dynamo, operation, body):
     tracemalloc.start()
     try:
         response = dynamo._service.handle(Request(f"DynamoDB_20120810.{operation}", dynamo.region, body))
         assert tracemalloc.get_traced_memory()[1] < 7 * len(body)
     finally:
         tracemalloc.stop()
-    assert complaint in response.body.decode()
+    assert response.status == 400
+    return response.body.decode()
 
 
-def test_a_batch_may_have_more_values_in_all_than_any_one_item(dynamo):
+def test_a_flood_that_is_spread_over_a_batch_is_checked_an_item_at_a_time(dynamo):
+    put = b'{"PutRequest":{"Item":{"a":{"L":[%b]}}}}'
+    good = put % b",".join([b'{"L":[]}'] * 9_000)
+    body = b'{"RequestItems":{"things":[%b]}}' % b",".join([good] * 24 + [put % b"{}"])
+    assert "Supplied AttributeValue is empty" in refusal_in_little_memory(dynamo, "BatchWriteItem", body)
+
+
+def test_a_flood_of_tables_is_refused_without_being_decoded(dynamo):
+    body = b'{"RequestItems":{%b}}' % b",".join(b'"t%d":{}' % n for n in range(500_000))
+    assert "too many elements" in refusal_in_little_memory(dynamo, "BatchGetItem", body)
+
+
+@pytest.mark.parametrize("table", ["things", "Item"])
+def test_a_batch_may_have_more_values_in_all_than_any_one_item(dynamo, client, table):
+    create_table(client, "Item")
     puts = [{"PutRequest": {"Item": item(pk=str(n)) | {"l": {"L": [{"S": ""}] * 300_000}}}} for n in range(3)]
-    assert send(dynamo, "BatchWriteItem", RequestItems={"things": puts}) == {"UnprocessedItems": {}}
+    assert send(dynamo, "BatchWriteItem", RequestItems={table: puts}) == {"UnprocessedItems": {}}
+
+
+def test_brackets_and_commas_in_strings_are_no_flood(client):
+    """So a statement's bad parameter is still that statement's own fault."""
+    text = {"S": '\\",{[\\' * 60_000}
+    insert = "INSERT INTO things VALUE {'pk': ?, 'text': ?}"
+    given = [[{"S": f"new{n}"}, text] for n in range(8)] + [[{"S": "bad"}, {"N": "x"}]]
+    reply = client.batch_execute_statement(Statements=[{"Statement": insert, "Parameters": each} for each in given])
+    assert ["Error" in response for response in reply["Responses"]] == [False] * 8 + [True]
+
+
+def test_a_legacy_update_has_a_limit(dynamo):
+    updates = {str(n): {"Action": "DELETE"} for n in range(150_001)}
+    assert "of more than 150000 attributes" in send(dynamo, "UpdateItem", **KEY, AttributeUpdates=updates)["message"]
