@@ -60,6 +60,8 @@ class Clock:
         self._latency = nanoseconds(latency)
 
     def now(self) -> int:
+        if self._speed == 1:  # as in most servers, which then need no floats
+            return self._base - self._based_at + real_time()
         if self._speed:
             return self._base + int(self._speed * (real_time() - self._based_at))
         return self._base

@@ -104,7 +104,7 @@ class Service:
 
         engine, region = self.engine, self._shared_region or request.region
         with self._lock:
-            now = engine.timers.paused_at or engine.clock.now()
+            now = engine.now()
             if now >= engine.timers.earliest and (failure := self._run_timers(now)):
                 return failure
             receipt = Receipt(
@@ -147,8 +147,8 @@ class Service:
     def work(self) -> Response | None:
         """Do what is due and one slice of a job. Gives a reply only if that cannot be done."""
         with self._lock:
-            if self.trouble and real_time() < self._retry_at:
-                return error_response(StorageFailed(self.trouble))
+            if trouble := self._fresh_trouble():
+                return error_response(StorageFailed(trouble))
             return self._work(None)
 
     def finish_jobs(self) -> None:
@@ -213,7 +213,7 @@ class Service:
             if self._is_closed:
                 return
             try:
-                action(self.engine.timers.paused_at or self.engine.clock.now())
+                action(self.engine.now())
                 self.engine.commit()
             except Exception as error:
                 self._recover(error)
@@ -256,7 +256,7 @@ class Service:
 
     def _run_timers(self, now: int, pause_by: int = NEVER) -> Response | None:
         """Gives a reply only if they met a bug. On a full disk they wait, and requests go on without them."""
-        if self.trouble and real_time() < self._retry_at:
+        if self._fresh_trouble():
             return None
         try:
             self.engine.timers.run(now, pause_by)
@@ -295,6 +295,10 @@ class Service:
             self._set_trouble(trouble)
             return StorageFailed(f"{trouble} Nothing was changed.")
         return _as_refusal(error)
+
+    def _fresh_trouble(self) -> str | None:
+        """The trouble, while it is too soon to try the database again."""
+        return self.trouble if real_time() < self._retry_at else None
 
     def _set_trouble(self, trouble: str | None) -> None:
         if trouble and trouble != self.trouble:

@@ -57,6 +57,10 @@ class Engine:
         part: P = self._parts[kind]
         return part
 
+    def now(self) -> int:
+        """The time for a request. During a paused jump, that is as far as the jump has come."""
+        return self.timers.paused_at or self.clock.now()
+
     @property
     def trace(self) -> Trace:
         """The latest requests, up to date."""
