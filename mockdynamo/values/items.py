@@ -3,6 +3,7 @@
 from binascii import a2b_base64, b2a_base64
 from collections.abc import Collection, Iterable
 from decimal import Decimal
+from string import ascii_letters, digits
 from typing import Any
 
 from mockdynamo.errors import INVALID, SerializationError, ValidationError
@@ -28,6 +29,7 @@ _EMPTY_SET = {
     "NS": "An number set  may not be empty",
     "BS": "Binary sets should not be empty",
 }
+_BASE64_DIGITS = f"{ascii_letters}{digits}+/".encode()
 _CONTAINER_BYTES = 3
 _NAME_BYTES = 65_535
 
@@ -131,11 +133,14 @@ def _only_member(value: Any) -> tuple[str, Any]:
 def _canonical_binary(text: str) -> tuple[str, int]:
     if len(text) % 4:
         raise SerializationError(f"Base64 encoded length is expected a multiple of 4 bytes but found: {len(text)}")
+    most, end = text[:-4], text[-4:]  # only the end can have padding or spare bits, so only that is decoded
     try:
-        raw = a2b_base64(text, strict_mode=True)
+        raw_end = a2b_base64(end, strict_mode=True)
     except ValueError:
-        raise SerializationError("Invalid Base64 character in a binary value") from None
-    return b2a_base64(raw, newline=False).decode(), len(raw)
+        raw_end = None
+    if raw_end is None or most.encode().translate(None, _BASE64_DIGITS):
+        raise SerializationError("Invalid Base64 character in a binary value")
+    return most + b2a_base64(raw_end, newline=False).decode(), len(most) // 4 * 3 + len(raw_end)
 
 
 def _measure_set(value: Value, kind: str, given: list[Any]) -> int:

@@ -12,7 +12,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from mockdynamo.errors import ValidationError
+from mockdynamo.errors import SerializationError, ValidationError
 from mockdynamo.values import RewordedError
 from mockdynamo.values.items import measure_item, measure_values
 from mockdynamo.values.numbers import add, canonical_number, subtract
@@ -74,6 +74,13 @@ def exact_number(text):
     return number if len(digits) <= 38 and -130 <= power <= 125 else None
 
 
+def size_by_definition(number):
+    whole, _, fraction = number.removeprefix("-").partition(".")
+    aligned = "0" * (len(whole) % 2) + whole + fraction + "0" * (len(fraction) % 2)
+    pairs = bytes.fromhex(aligned).strip(b"\x00")
+    return 1 + len(pairs) + number.startswith("-")
+
+
 def test_any_text_is_the_number_that_it_says_or_is_refused():
     random, accepted = Random(0), 0
     for _ in range(FUZZ_EXAMPLES):
@@ -82,11 +89,17 @@ def test_any_text_is_the_number_that_it_says_or_is_refused():
             number = canonical_number(text)
         except ValidationError:
             assert exact_number(text) is None, text
+            for value in {"N": text}, {"NS": [text]}:
+                with pytest.raises(ValidationError):
+                    measure_values([value])
         else:
             accepted += 1
             assert Decimal(number) == exact_number(text), text
             assert re.fullmatch(r"(?!-0$)-?(0|[1-9][0-9]*)(\.[0-9]*[1-9])?", number), text
             assert decode("N", ENCODERS["N"](number)) == (number, b""), text
+            given_alone, given_in_a_set = {"N": text}, {"NS": [text]}
+            assert measure_values([given_alone]) == measure_values([given_in_a_set]) == size_by_definition(number)
+            assert (given_alone, given_in_a_set) == ({"N": number}, {"NS": [number]})
     assert accepted > FUZZ_EXAMPLES // 20
 
 
@@ -94,6 +107,22 @@ def test_sizes():
     numbers = ["0", "1E125", "0.15", "1.5", "-42", "100.5", "3.14159"]
     assert [measure_values([{"N": text}]) for text in numbers] == [1, 2, 2, 3, 3, 4, 5]
     assert measure_item({"é": {"M": {"x": {"L": [{"N": "1"}, {"S": "hi"}]}}}}) == 16
+
+
+@pytest.mark.parametrize("length", range(9))
+def test_a_binary_has_the_size_of_its_bytes(length):
+    text = b64encode(Random(length).randbytes(length)).decode()
+    assert (measure_values([value := {"B": text}]), value) == (length, {"B": text})
+
+
+def test_a_binary_loses_its_spare_bits():
+    assert (measure_values([value := {"B": "AAAAAB=="}]), value) == (4, {"B": "AAAAAA=="})
+
+
+@pytest.mark.parametrize("text", ["AA==AAAA", "AA AAAAA", "AAAAAA A", "AAéAAAAA", "AAAAAAAé", "AAAAA===", "-_-_AAAA"])
+def test_a_binary_that_is_not_base64_is_refused(text):
+    with pytest.raises(SerializationError, match="Invalid Base64 character"):
+        measure_values([{"B": text}])
 
 
 def test_duplicates_have_both_wordings():
