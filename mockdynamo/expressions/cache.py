@@ -14,6 +14,8 @@ class CompiledCache(dict[K, V]):
     _characters = 0
 
     def keep(self, key: K, compiled: V, characters: int) -> None:
+        if characters > _MOST_CHARACTERS:
+            return
         if self._characters + characters > _MOST_CHARACTERS:
             self.clear()
             self._characters = 0

@@ -5,12 +5,13 @@ from collections.abc import Collection
 from typing import Any
 
 from mockdynamo.errors import INVALID, ValidationError
-from mockdynamo.expressions.conditions import Condition, compile_condition
+from mockdynamo.expressions.cache import CompiledCache
+from mockdynamo.expressions.conditions import CompiledCondition, Condition, compile_condition
 from mockdynamo.expressions.keys import KEY_OPERATORS, KeyTerm
 from mockdynamo.expressions.operands import descends
 from mockdynamo.expressions.paths import Projection
 from mockdynamo.expressions.tree import Action, Node, Operation, Path, Placeholder, Values, Verb, joined
-from mockdynamo.expressions.updates import Update, compile_update
+from mockdynamo.expressions.updates import CompiledUpdate, Update, compile_update
 from mockdynamo.values import Value
 from mockdynamo.values.items import CONTENT_TYPES, SET_TYPES, measure_names, measure_values, sort_members
 
@@ -36,6 +37,11 @@ COMPARISONS: dict[str, tuple[str, int | None, Collection[str]]] = {
     "CONTAINS": ("contains", 1, _SCALARS),
 }
 VERBS: dict[str, Verb] = {"ADD": "ADD", "DELETE": "DELETE", "PUT": "SET"}
+_WRONG_TYPE = "Type mismatch for attribute to update"
+_ENTRY_CHARACTERS = 20  # about what a term of an expression takes, besides its attribute's name
+
+_conditions: CompiledCache[Node, CompiledCondition] = CompiledCache()
+_updates: CompiledCache[tuple[Action, ...], CompiledUpdate] = CompiledCache()
 
 
 def condition(entries: Entries, conditional_operator: str | None) -> Condition | None:
@@ -50,7 +56,12 @@ def condition(entries: Entries, conditional_operator: str | None) -> Condition |
         raise ValidationError("ConditionalOperator cannot be used without Filter or Expected")
     if conditional_operator and len(terms) < 2:
         raise ValidationError("ConditionalOperator can only be used when Filter or Expected has two or more elements")
-    return compile_condition(joined(conditional_operator or "AND", terms)).bind(values) if terms else None
+    if not terms:
+        return None
+    tree = joined(conditional_operator or "AND", terms)
+    if (compiled := _conditions.get(tree)) is None:
+        _conditions.keep(tree, compiled := compile_condition(tree), _length(entries))
+    return compiled.bind(values)
 
 
 def key_terms(entries: Entries) -> list[KeyTerm]:
@@ -69,8 +80,10 @@ def key_terms(entries: Entries) -> list[KeyTerm]:
 def update(entries: Entries) -> Update:
     measure_names(entries)
     values: Values = {}
-    actions = [_action(name, entry, values) for name, entry in entries.items()]
-    return compile_update(actions, "Type mismatch for attribute to update").bind(values)
+    actions = tuple([_action(name, entry, values) for name, entry in entries.items()])
+    if (compiled := _updates.get(actions)) is None:
+        _updates.keep(actions, compiled := compile_update(actions, _WRONG_TYPE), _length(entries))
+    return compiled.bind(values)
 
 
 def projection(names: list[str]) -> Projection:
@@ -79,6 +92,10 @@ def projection(names: list[str]) -> Projection:
         if count > 1:
             raise ValidationError(f"{INVALID}Duplicate value in attribute name: {name}")
     return Projection.of([Path((name,)) for name in names])
+
+
+def _length(entries: Entries) -> int:
+    return sum(map(len, entries)) + _ENTRY_CHARACTERS * len(entries)
 
 
 def _term(name: str, comparison: str, given: list[Value], values: Values) -> Node:

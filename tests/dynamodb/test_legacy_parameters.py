@@ -125,3 +125,15 @@ def test_the_two_styles_do_not_mix_except_for_key_conditions(client):
     assert client.query(**T, **by_key)["Items"] == [item(n=5)]
     with invalid("Non-expression parameters: {QueryFilter} Expression parameters: {ProjectionExpression}"):
         client.query(**T, **by_key, QueryFilter={"n": compare("NULL")})
+
+
+def test_calls_of_one_form_each_use_their_own_values(dynamo, client):
+    def add(step, expected):
+        updates = {"n": {"Action": "ADD", "Value": value(step)}}
+        client.update_item(**T, Key=KEY, AttributeUpdates=updates, Expected={"n": {"Value": value(expected)}})
+
+    add(1, expected=5)
+    add(10, expected=6)
+    with refused("ConditionalCheckFailedException"):
+        add(1, expected=5)
+    assert dynamo.items("things")[0]["n"] == 16
