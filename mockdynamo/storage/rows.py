@@ -89,6 +89,11 @@ class Rows:
     def items_with_ids(self, span: Span) -> Iterator[tuple[bytes, int, bytes, int]]:
         return self._connection.execute(f"SELECT key, size, body, id FROM items WHERE {_IN_SPAN} ORDER BY key", span)
 
+    def keys_as_stored(self, span: Span, most: int) -> list[bytes]:
+        """Of the first entries in a span, in the order in which their items lie in the file."""
+        first = f"SELECT key, item FROM entries WHERE {_IN_SPAN} ORDER BY key LIMIT ?"
+        return [key for (key,) in self._run(f"SELECT key FROM ({first}) ORDER BY item", (*span, most))]
+
     def size(self, source: str, span: Span) -> int:
         return int(self._run(f"SELECT total(size) FROM ({_SOURCES[source]})", span).fetchone()[0])
 

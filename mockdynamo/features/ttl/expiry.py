@@ -2,16 +2,20 @@
 
 A hidden index orders a table's items by their time to live, and a timer is set for the first of them. When it falls
 due, a sweep deletes all that has expired by the present, each item as of the moment it was due.
+
+Items that expire together lie all over the file, so deleting them in that order writes several pages for each. A sweep
+does so only if a stream, a replica or a history keeps the order. Otherwise it takes many at a time, in a *round*, and
+deletes them in the order in which they are stored.
 """
 
 import logging
 import time
+from collections import Counter, defaultdict
+from collections.abc import Iterator
 from functools import partial
 from typing import ClassVar
 
-from msgspec.json import decode
-
-from mockdynamo.capacity.samples import Sample
+from mockdynamo.capacity.samples import MINUTES_KEPT, Sample
 from mockdynamo.clock import DAY, MINUTE, NEVER, nanoseconds, to_datetime
 from mockdynamo.core import writes
 from mockdynamo.core.engine import Engine
@@ -21,11 +25,13 @@ from mockdynamo.schema.definitions import TimeToLive
 from mockdynamo.schema.keys import SPACE_BYTES, space_prefix
 from mockdynamo.schema.ranges import KeyRange
 from mockdynamo.settings import Settings
+from mockdynamo.storage.rows import Row
 from mockdynamo.values import Item
 
 log = logging.getLogger("mockdynamo")
 
 _OLDEST = (5 * 365 + 1) * DAY  # AWS takes an older time for a mistake, and keeps the item
+_ROUND = 30_000  # items. Finding them holds up requests for as long as a slice does
 
 
 class Sweep(Job, tag="Sweep", kw_only=True):
@@ -50,6 +56,10 @@ class ExpiryIndex(DerivedIndex):
     def moment(self, key: bytes) -> int:
         return int.from_bytes(key[SPACE_BYTES : SPACE_BYTES + 8])
 
+    def item_key(self, key: bytes) -> bytes:
+        """Less its space."""
+        return key[SPACE_BYTES + 8 :]
+
     def entry(self, item: Item, size: int, table_key: bytes) -> Entry | None:
         if (seconds := item.get(self._attribute, {}).get("N")) is None:
             return None
@@ -61,6 +71,8 @@ class Expiry:
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
         self._has_warned = False
+        self._rounds: dict[int, list[bytes]] = {}  # by table: the entries that are left, last first
+        self._deleted: defaultdict[int, Counter[int]] = defaultdict(Counter)  # by table and minute, until a sweep ends
         engine.jobs.define(Sweep, self._sweep)
         engine.events.table_opened.listen(self._watch)
         engine.events.index_filled.listen(lambda table, index, now: self._schedule(table, now))
@@ -113,6 +125,7 @@ class Expiry:
     def _schedule(self, table: Table, now: int) -> None:
         """Set the table's timer for the item that expires first."""
         self._engine.timers.cancel(("expiry", table.space))
+        self._rounds.pop(table.space, None)
         if index := _expiry_index(table):
             span = KeyRange(index.key_at(now - _OLDEST), index.key_at(NEVER))
             if first := next(self._engine.rows.read("entries", span), None):
@@ -134,23 +147,37 @@ class Expiry:
         engine, delay = self._engine, self._delay
         table = engine.catalogue.by_space(job.table)
         if table is None or (index := _expiry_index(table)) is None:
+            self._rounds.pop(job.table, None)
+            self._deleted.pop(job.table, None)
             return True
         due = KeyRange(index.key_at(job.since - _OLDEST), index.key_at(job.until - delay + 1))
-        rows = one_slice(engine.rows.read("pointers", due))
-        moments = [max(index.moment(key) + delay, job.since) for key, _, _ in rows]
-        for (_, _, body), at in zip(rows, moments, strict=True):
-            deletion = writes.Delete(table, table.keys.of_item(decode(body)))
+        keeps_order = table.history_kept or len(table.watchers) > 1  # one watcher is `_note_change`
+        rows = one_slice(engine.rows.read("pointers", due) if keeps_order else self._rest_of_round(table, due))
+        minutes = []
+        for key, _, _ in rows:
+            at = max(index.moment(key) + delay, job.since)
+            deletion = writes.Delete(table, table.keys.prefix + index.item_key(key))
             writes.apply(engine, writes.plan(engine, deletion), at, Source.SERVICE)
+            minutes.append(engine.series.start_of(MINUTE, at))
         if rows:
-            engine.after_commit(partial(self._count, table, moments))
+            engine.after_commit(lambda: self._deleted[table.space].update(minutes))
         else:
+            engine.after_commit(partial(self._report, table))
             self._schedule(table, job.until)
         return not rows
 
-    def _count(self, table: Table, moments: list[int]) -> None:
-        for at in moments:
+    def _rest_of_round(self, table: Table, due: KeyRange) -> Iterator[Row]:
+        rows = self._engine.rows
+        keys = self._rounds[table.space] = self._rounds.get(table.space) or rows.keys_as_stored(due, _ROUND)[::-1]
+        while keys:
+            key = keys.pop()
+            yield from rows.read("pointers", (key, key + b"\x00"))  # nothing, if the item has had a new time since
+
+    def _report(self, table: Table) -> None:
+        """Oldest first, as that is the order in which a metric forgets."""
+        for minute, count in sorted(self._deleted.pop(table.space, Counter()).items())[-MINUTES_KEPT:]:
             self._engine.series.note(
-                table.definition.region, table.name, "TimeToLiveDeletedItemCount", at, Sample.of(1)
+                table.definition.region, table.name, "TimeToLiveDeletedItemCount", minute, Sample.of(1, count)
             )
 
 
