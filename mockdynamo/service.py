@@ -18,7 +18,6 @@ from mockdynamo.core.call import Call
 from mockdynamo.core.engine import Engine
 from mockdynamo.core.jobs import Job, Unfinished
 from mockdynamo.core.operations import OPERATIONS, Operation, control
-from mockdynamo.core.views import Totals
 from mockdynamo.declared import DeclaredTables
 from mockdynamo.errors import ServiceError, StorageFailed, UserError
 from mockdynamo.limits import DEFAULT_REGION
@@ -120,12 +119,9 @@ class Service:
             )
             lag = engine.read_lag.duration if request.lag is None else request.lag
             call = Call(engine, request, region, now, receipt, metered, lag if metered else 0)
-            totals = None
             if metered and engine.interceptors:
                 offered = [intercept(request, receipt) for intercept in engine.interceptors.copy()]
                 call.interceptors = [interceptor for interceptor in offered if interceptor]
-                if call.interceptors and found.traits.batch and found.traits.writes:  # a fault may stop it halfway
-                    totals = engine.catalogue.copy_totals()
             try:
                 response = self._run(found, call)
             except Unfinished as unfinished:
@@ -134,7 +130,7 @@ class Service:
             except Exception as error:
                 if not (isinstance(error, ServiceError) and error.is_charged):
                     call.refund()
-                response = error_response(self._recover(error, totals), found.api.content_type)
+                response = error_response(self._recover(error), found.api.content_type)
             response.request_id = request.id
 
             if metered:
@@ -150,6 +146,12 @@ class Service:
             if trouble := self._fresh_trouble():
                 return error_response(StorageFailed(trouble))
             return self._work(None)
+
+    def begin_catching_up(self) -> None:
+        """What is due in a database that was just loaded is like a jump: it may pause, for `work` to go on with."""
+        with self._lock:
+            self._run_timers(self.engine.loaded_at - 1)  # a pause among these would put the requests' time back
+            self._run_timers(self.engine.clock.now(), real_time() + _JUMP_SLICE)
 
     def finish_jobs(self) -> None:
         """Unless the database cannot be written."""
@@ -285,11 +287,11 @@ class Service:
         if self.engine.has_to_commit:
             self.engine.commit()
 
-    def _recover(self, error: Exception, totals: dict[int, Totals] | None = None) -> ServiceError:
-        """Undo what the request had changed, and say what went wrong. `totals` are from before it."""
+    def _recover(self, error: Exception) -> ServiceError:
+        """Undo what the request had changed, and say what went wrong."""
         if self.engine.database.connection.in_transaction or isinstance(error, sqlite3.Error):
             with suppress(sqlite3.Error):
-                self.engine.roll_back(totals if isinstance(error, ServiceError) else None)  # others may follow a commit
+                self.engine.roll_back()
         if isinstance(error, sqlite3.DatabaseError) and not isinstance(error, sqlite3.IntegrityError):
             trouble = f"The database {self.engine.database.path or 'in memory'} failed: {error}."
             self._set_trouble(trouble)

@@ -67,6 +67,7 @@ async def _serve(service: "Service", listener: "socket") -> None:
     for number in (signal.SIGINT, signal.SIGTERM):
         with suppress(NotImplementedError):  # on Windows, Ctrl-C interrupts the loop instead
             asyncio.get_running_loop().add_signal_handler(number, stop.set)
+    service.begin_catching_up()
     async with serving(service, listener):
         url, (host, port, *_) = url_of(listener), listener.getsockname()
         lines = [

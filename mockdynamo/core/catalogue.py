@@ -1,8 +1,9 @@
 """The tables of every region. Saving a definition is the one way to change a table: the rest follows from it."""
 
 import logging
+import sqlite3
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import partial
 
 from msgspec.json import decode
@@ -13,17 +14,18 @@ from mockdynamo.clock import SECOND, Clock
 from mockdynamo.core.events import Events
 from mockdynamo.core.jobs import Backfill, Job, Jobs, Purge, one_slice, rest_of
 from mockdynamo.core.timers import Timers
-from mockdynamo.core.views import Table, Totals, View
+from mockdynamo.core.views import Table, View
 from mockdynamo.protocol.arns import bare_name
 from mockdynamo.schema.definitions import NEW, TableDefinition, Throughput
 from mockdynamo.schema.lifecycle import AWS_SECONDS, completed
 from mockdynamo.settings import Settings
 from mockdynamo.storage.documents import Documents
-from mockdynamo.storage.rows import Rows
+from mockdynamo.storage.rows import Rows, Totals
 
 log = logging.getLogger("mockdynamo")
 
 _KIND = "table"
+_TOTALS = "totals"
 
 
 class Catalogue:
@@ -36,6 +38,7 @@ class Catalogue:
         timers: Timers,
         jobs: Jobs,
         events: Events,
+        after_commit: Callable[[Callable[[], object]], None],
     ) -> None:
         self._settings = settings
         self._clock = clock
@@ -44,17 +47,21 @@ class Catalogue:
         self._timers = timers
         self._jobs = jobs
         self._events = events
+        self._after_commit = after_commit
         self._limits: dict[tuple[int, Kind], Limits] = {}
         self._totals: defaultdict[int, Totals] = defaultdict(Totals)
         self._by_name: dict[tuple[str, str], Table] = {}
         self._by_space: dict[int, Table] = {}
         jobs.define(Backfill, self._backfill)
 
-    def load(self, now: int, keep_buckets: bool, totals: dict[int, Totals] | None = None) -> None:
-        """Read the definitions from storage, and the totals too unless they are known."""
-        if not keep_buckets:
+    def load(self, now: int, is_rollback: bool) -> None:
+        """Read the definitions from storage. A rollback keeps the buckets and the totals."""
+        saved = self._documents.all(_TOTALS, dict[int, Totals]).get("")
+        if saved is not None:
+            self._documents.delete(_TOTALS, "")  # the first write would make them wrong
+        if not is_rollback:
             self._limits = {}
-        self._totals = defaultdict(Totals, self._read_totals() if totals is None else totals)
+            self._totals = defaultdict(Totals, self._rows.totals() if saved is None else saved)
         self._by_name, self._by_space = {}, {}
         for definition in self._documents.all(_KIND, TableDefinition).values():
             self._open(definition, now)
@@ -86,13 +93,9 @@ class Catalogue:
     def totals(self, space: int) -> Totals:
         return self._totals[space]
 
-    def copy_totals(self) -> dict[int, Totals]:
-        """To spare a rollback from counting."""
-        return {space: Totals(each.count, each.size) for space, each in self._totals.items()}
-
     def save_totals(self) -> None:
         """On closing, to spare the next start from counting."""
-        self._documents.save("totals", "", self._totals)
+        self._documents.save(_TOTALS, "", self._totals)
 
     def new_space(self) -> int:
         return self._documents.next_number("space")
@@ -129,7 +132,7 @@ class Catalogue:
         self._limits.pop((space, "read"), None)
         self._limits.pop((space, "write"), None)
         self._jobs.add(Purge(table=owner, space=space))
-        self._totals.pop(space, None)
+        self._after_commit(partial(self._totals.pop, space, None))
 
     def tune(self, table: Table, now: int) -> None:
         """Fit the buckets to the table's throughput and size, and to the settings."""
@@ -185,12 +188,10 @@ class Catalogue:
             self._events.index_filled.tell(table, index, self._clock.now())
         return not rows
 
-    def _read_totals(self) -> dict[int, Totals]:
-        saved: dict[int, Totals] | None = self._documents.all("totals", dict[int, Totals]).get("")
-        if saved is None:
-            return {int.from_bytes(prefix): Totals(count, size) for prefix, count, size in self._rows.totals()}
-        self._documents.delete("totals", "")  # the first write would make them wrong
-        return saved
-
     def _limits_of(self, space: int, kind: Kind) -> Limits:
         return self._limits.setdefault((space, kind), Limits(kind))
+
+
+def count_ahead(snapshot: sqlite3.Connection) -> None:
+    """Spare the catalogue that loads this database from counting."""
+    Documents(snapshot).save(_TOTALS, "", Rows(snapshot).totals())

@@ -3,6 +3,7 @@
 import sqlite3
 import time
 from collections.abc import Callable, Sequence
+from contextlib import closing
 from typing import Any, TypeVar
 
 from mockdynamo.capacity.meter import Meter
@@ -10,7 +11,7 @@ from mockdynamo.capacity.series import Series
 from mockdynamo.capacity.trace import Trace
 from mockdynamo.capacity.usage import Usage
 from mockdynamo.clock import MINUTE, SECOND, Clock, from_datetime, nanoseconds
-from mockdynamo.core.catalogue import Catalogue
+from mockdynamo.core.catalogue import Catalogue, count_ahead
 from mockdynamo.core.errands import Errands
 from mockdynamo.core.events import Events
 from mockdynamo.core.file_time import FileTime
@@ -18,11 +19,11 @@ from mockdynamo.core.interceptors import Intercept
 from mockdynamo.core.jobs import SLICE_ROWS, Jobs, Purge, TrimHistory
 from mockdynamo.core.lag import ReadLag
 from mockdynamo.core.timers import Timers
-from mockdynamo.core.views import Table, Totals
+from mockdynamo.core.views import Table
 from mockdynamo.schema.keys import space_prefix
 from mockdynamo.schema.ranges import prefixed
 from mockdynamo.settings import Settings
-from mockdynamo.storage.database import Database
+from mockdynamo.storage.database import Database, open_snapshot
 from mockdynamo.storage.documents import Documents
 from mockdynamo.storage.history import History
 from mockdynamo.storage.rows import Rows
@@ -80,12 +81,22 @@ class Engine:
         self._begin()
 
     def restore(self, image: bytes) -> None:
-        """Take the data of a snapshot, with full buckets. The clock, faults and usage stay."""
+        with closing(self.prepare_snapshot(image)) as snapshot:
+            self.replace_data(snapshot)
+
+    def prepare_snapshot(self, image: bytes) -> sqlite3.Connection:
+        """The half of a restore that can refuse, and needs no lock."""
+        with open_snapshot(image) as snapshot:
+            History(snapshot).end_by(self.clock.now())  # the snapshot's clock may have been ahead
+            count_ahead(snapshot)
+        return snapshot
+
+    def replace_data(self, snapshot: sqlite3.Connection) -> None:
+        """Take a prepared snapshot's data, with full buckets. The clock, faults and usage stay."""
         self.rows.forget()
-        self.database.replace_with(image)
+        self.database.replace_with(snapshot)
         self.read_lag.forget()
-        self.history.end_by(self.clock.now())  # the snapshot's clock may have been ahead
-        self._load(keep_buckets=False)
+        self._load()
         self.commit()
 
     def configure(self, settings: Settings) -> None:
@@ -111,15 +122,11 @@ class Engine:
         while self._after_commit:
             self._after_commit.pop(0)()
 
-    def roll_back(self, totals: dict[int, Totals] | None = None) -> None:
-        """Undo the transaction, and rebuild all that mirrors the database. Buckets keep their credit.
-
-        Without the `totals` from before the transaction, it reads the whole database.
-        """
+    def roll_back(self) -> None:
+        """Undo the transaction, and rebuild all that mirrors the database. Buckets keep their credit."""
         self._after_commit.clear()
-        self.rows.forget()
-        self.database.connection.rollback()
-        self._load(keep_buckets=True, totals=totals)
+        self.rows.roll_back()
+        self._load(is_rollback=True)
 
     def save_time(self) -> None:
         """Also the least of writes, by which to learn whether the disk has room again."""
@@ -148,12 +155,12 @@ class Engine:
         self.jobs.define(Purge, self._purge)
         self.jobs.define(TrimHistory, lambda job: self.history.trim(job.before, SLICE_ROWS))
         self.catalogue = Catalogue(
-            self.settings, self.clock, self.documents, self.rows, self.timers, self.jobs, self.events
+            self.settings, self.clock, self.documents, self.rows, self.timers, self.jobs, self.events, self.after_commit
         )
         self._parts: dict[object, Any] = {}
         for kind in self._part_classes:
             self._parts[kind] = kind(self)
-        self._load(keep_buckets=False)
+        self._load()
         self.commit()
 
     def _wanted_start(self) -> int:
@@ -163,14 +170,14 @@ class Engine:
         precision = SECOND if self.settings.clock == "simulated" else 1_000
         return time.time_ns() // precision * precision
 
-    def _load(self, keep_buckets: bool, totals: dict[int, Totals] | None = None) -> None:
-        now = self.clock.now()
+    def _load(self, is_rollback: bool = False) -> None:
+        self.loaded_at = now = self.clock.now()
         self._file_time.saved_until = 0
         self.timers.clear()
         self.errands.forget()
         self.jobs.load()
         self.events.loading.tell(now)
-        self.catalogue.load(now, keep_buckets, totals)
+        self.catalogue.load(now, is_rollback)
         self.series.keep_only(((table.definition.region, table.name) for table in self.catalogue.all()), now)
         self.timers.set("tidy", now + _TIDY_EVERY, self._tidy)
 
@@ -179,7 +186,7 @@ class Engine:
         has_written = connection.in_transaction
         try:
             self._file_time.save_ahead_of(now)
-            connection.commit()
+            self.rows.commit()
         except sqlite3.Error:
             if has_written:
                 raise

@@ -14,18 +14,11 @@ from mockdynamo.capacity.lanes import Kind, Lane, Limits
 from mockdynamo.protocol.replies import Reply
 from mockdynamo.schema.definitions import IndexDefinition, TableDefinition
 from mockdynamo.schema.keys import SPACE_BYTES, KeyLayout
-from mockdynamo.storage.rows import Rows
+from mockdynamo.storage.rows import Rows, Totals
 from mockdynamo.values import Item
 from mockdynamo.values.items import check_size, measure_item
 
 LimitsOf = Callable[[int, Kind], Limits]
-
-
-class Totals(Struct, gc=False):
-    count: int = 0
-    size: int = 0
-
-
 TotalsOf = Callable[[int], Totals]
 
 
@@ -41,6 +34,16 @@ class Version(Struct, gc=False):
     item: Item
     size: int
     entries: list[Entry | None]
+
+
+def add_change(rows: Rows, totals: Totals, old: Entry | Version | None, new: Entry | Version | None) -> None:
+    if old is None:
+        if new:
+            rows.add_to(totals, 1, new.size)
+    elif new is None:
+        rows.add_to(totals, -1, -old.size)
+    elif new.size != old.size:
+        rows.add_to(totals, 0, new.size - old.size)
 
 
 class Source(Enum):
@@ -68,14 +71,10 @@ class DerivedIndex(ABC):
 
     def replace_entry(self, rows: Rows, item_id: int, before: Entry | None, after: Entry | None) -> None:
         moved = before is None or after is None or before.key != after.key
-        if before:
-            self.totals.count -= 1
-            self.totals.size -= before.size
-            if moved:
-                rows.delete_entry(before.key)
+        add_change(rows, self.totals, before, after)
+        if before and moved:
+            rows.delete_entry(before.key)
         if after:
-            self.totals.count += 1
-            self.totals.size += after.size
             if not self.is_partial:
                 if moved:
                     rows.put_pointer(after.key, item_id)

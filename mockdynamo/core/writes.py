@@ -13,7 +13,7 @@ from mockdynamo import limits
 from mockdynamo.capacity.charges import Charge, write_charge
 from mockdynamo.capacity.units import STRONG
 from mockdynamo.core.engine import Engine
-from mockdynamo.core.views import Index, Source, Table, Version
+from mockdynamo.core.views import Index, Source, Table, Version, add_change
 from mockdynamo.errors import ConditionalCheckFailed, ItemCollectionSizeLimitExceeded, ValidationError
 from mockdynamo.expressions import Condition
 from mockdynamo.expressions import Update as Actions
@@ -182,8 +182,7 @@ def apply(engine: Engine, change: Change, now: int, source: Source) -> None:
         item_id = rows.insert_item(key, new.size, encode(new.item))
 
     totals, size_before = table.totals, table.totals.size
-    totals.count += (new is not None) - (old is not None)
-    totals.size += (new.size if new else 0) - (old.size if old else 0)
+    add_change(rows, totals, old, new)
     if totals.size // limits.PARTITION_BYTES > size_before // limits.PARTITION_BYTES:
         engine.catalogue.tune(table, now)
 

@@ -1,7 +1,7 @@
 """Definitions as AWS describes them."""
 
 from mockdynamo.clock import epoch_seconds
-from mockdynamo.core.views import Index, Table, Totals
+from mockdynamo.core.views import Index, Table
 from mockdynamo.protocol.replies import Reply
 from mockdynamo.schema.definitions import (
     AnyIndex,
@@ -13,6 +13,7 @@ from mockdynamo.schema.definitions import (
     stream_arn,
 )
 from mockdynamo.schema.throughput import ON_DEMAND, decreases_today, least_warm
+from mockdynamo.storage.rows import Totals
 
 _UNSAID_WHILE_DELETING = (
     "AttributeDefinitions",

@@ -50,10 +50,13 @@ class Calls:
     async def control(self, request: Request) -> Response:
         """Its reply waits for the end of a jump."""
         response = await self.answer(request)
+        await self.end_of_jump()
+        return await asyncio.to_thread(self.service.complete, response) if response.later else response
+
+    async def end_of_jump(self) -> None:
         while self.service.engine.timers.paused_at:
             self.has_work.set()
             await asyncio.sleep(_TIMER_SLACK)
-        return await asyncio.to_thread(self.service.complete, response) if response.later else response
 
     def attempt(self, request: Request) -> Response | None:
         """The reply is ready to send unless it is None or has a delay. Those go on to `finish`."""

@@ -1,6 +1,7 @@
 """What each request gets: the AWS protocols on any path, and the controls and the console under /_mockdynamo/."""
 
 import asyncio
+from contextlib import closing
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -93,9 +94,7 @@ class Routes:
         if name == "snapshot":
             return await self._snapshot(request)
         if name == "restore":
-            image = await _control_body(request, _SNAPSHOT_BYTES)
-            with self._service.exclusive() as engine:
-                engine.restore(image)
+            await self._restore(request)
         elif name == "reset":
             self._service.reset()
         else:
@@ -108,6 +107,15 @@ class Routes:
             region = known_region(request.query.get("region") or await self._home_region())
             return http_response(await self._calls.control(Request(target, region, body, request.host, metered=False)))
         return http_response(Response(200, b"{}", control.content_type))
+
+    async def _restore(self, request: web.BaseRequest) -> None:
+        """Others are served until the snapshot has proved sound. Then they wait, since every table is replaced."""
+        prepare = self._service.engine.prepare_snapshot
+        with closing(await asyncio.to_thread(prepare, await _control_body(request, _SNAPSHOT_BYTES))) as snapshot:
+            with self._service.exclusive() as engine:
+                engine.replace_data(snapshot)
+            self._service.begin_catching_up()
+        await self._calls.end_of_jump()
 
     async def _snapshot(self, request: web.BaseRequest) -> web.StreamResponse:
         with self._service.exclusive() as engine:
@@ -125,6 +133,7 @@ class Routes:
             with copy.open("rb") as file:
                 while chunk := file.read(limits.MB):
                     await response.write(chunk)
+            await asyncio.to_thread(copy.unlink)  # which takes a while if it is large
         return response
 
     async def _home_region(self) -> str:

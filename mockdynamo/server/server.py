@@ -69,6 +69,7 @@ async def serving(service: Service, listener: socket.socket) -> AsyncIterator[No
     server = await asyncio.get_running_loop().create_server(
         lambda: Front(connections, calls, handover), sock=listener, backlog=_BACKLOG
     )
+    calls.has_work.set()  # the database may have come with some
     chores = [asyncio.create_task(_run_jobs(service, calls))]
     if service.engine.database.path:
         chores.append(asyncio.create_task(_save(service)))

@@ -36,6 +36,7 @@ _SCHEMA = f"""
     PRAGMA user_version = {FORMAT_VERSION};
     COMMIT;
 """
+_CANNOT_RESTORE = "cannot restore the snapshot"
 _CACHE_KB = 64_000
 _CHECKPOINT_PAGES = 16_000  # a commit that takes the log past this makes a checkpoint
 _SHORT_CHECKPOINT_PAGES = 3_000
@@ -96,23 +97,13 @@ class Database:
 
     def image(self) -> bytes:
         """The whole database, as the bytes of a file."""
-        self._check_images()
+        _check_images(self.connection)
         return self.connection.serialize()
 
-    def replace_with(self, image: bytes) -> None:
-        self._check_images()
-        with explained("cannot restore the snapshot"), closing(sqlite3.connect(":memory:")) as source:
-            # Bytes 18 and 19 say that the file had a write-ahead log, which a database in memory cannot have.
-            source.deserialize(image[:18] + b"\x01\x01" + image[20:])
-            _check_format(source, "the snapshot")
-            if _layout(source) != _layout(self.connection) or _value(source, "PRAGMA quick_check") != "ok":
-                raise UserError("the snapshot is damaged")
-            migrate(source)
-            source.backup(self.connection)
-
-    def _check_images(self) -> None:
-        if not hasattr(self.connection, "serialize"):  # before 3.36, SQLite has it only if it was built to
-            raise UserError(f"snapshots need SQLite 3.36.0 or later, and this Python has {sqlite3.sqlite_version}")
+    def replace_with(self, snapshot: sqlite3.Connection) -> None:
+        """In one transaction."""
+        with explained(_CANNOT_RESTORE):
+            snapshot.backup(self.connection)
 
     def _prepare(self) -> None:
         connection = self.connection
@@ -130,13 +121,36 @@ class Database:
         connection.execute("PRAGMA temp_store = MEMORY")
         if self.path is None and hasattr(connection, "serialize"):
             # Every test makes one, and to copy the schema is quicker than to run it.
-            with closing(sqlite3.connect(":memory:")) as empty:
-                empty.deserialize(_empty_image())
+            with _empty() as empty:
                 empty.backup(connection)
         elif is_new:
             connection.executescript(_SCHEMA)
         else:
             migrate(connection)  # it always writes, so a read-only file is refused now and not at the first request
+
+
+@contextmanager
+def open_snapshot(image: bytes) -> Iterator[sqlite3.Connection]:
+    """A checked copy in memory, in the present format. Unless the block fails, it is committed and stays open."""
+    with ExitStack() as on_failure, explained(_CANNOT_RESTORE), _empty() as empty:
+        snapshot = on_failure.enter_context(closing(sqlite3.connect(":memory:", check_same_thread=False)))
+        # Bytes 18 and 19 say whether the file had a write-ahead log, which a database in memory cannot have.
+        snapshot.deserialize(image if image[18:20] == b"\x01\x01" else image[:18] + b"\x01\x01" + image[20:])
+        _check_format(snapshot, "the snapshot")
+        if _layout(snapshot) != _layout(empty) or _value(snapshot, "PRAGMA quick_check") != "ok":
+            raise UserError("the snapshot is damaged")
+        migrate(snapshot)
+        yield snapshot
+        snapshot.commit()
+        on_failure.pop_all()
+
+
+@contextmanager
+def _empty() -> Iterator[sqlite3.Connection]:
+    with closing(sqlite3.connect(":memory:")) as empty:
+        _check_images(empty)
+        empty.deserialize(_empty_image())
+        yield empty
 
 
 @cache
@@ -174,6 +188,11 @@ def _check_sqlite() -> None:
     if sqlite3.sqlite_version_info < LEAST_SQLITE:
         least = ".".join(map(str, LEAST_SQLITE))
         raise UserError(f"mockdynamo needs SQLite {least} or later, and this Python has {sqlite3.sqlite_version}")
+
+
+def _check_images(connection: sqlite3.Connection) -> None:
+    if not hasattr(connection, "serialize"):  # before 3.36, SQLite has it only if it was built to
+        raise UserError(f"snapshots need SQLite 3.36.0 or later, and this Python has {sqlite3.sqlite_version}")
 
 
 def _check_format(connection: sqlite3.Connection, name: str) -> None:

@@ -4,11 +4,13 @@ What a request runs is given its blobs as bytearrays. `sqlite3` binds those at o
 an adapter, which costs more than the copy.
 
 Small rows that were lately read or written by key are also kept in a dictionary, as a query is a third of a GetItem's
-work. So every change to `items` goes through here, and whoever rolls back or replaces the database calls `forget`.
+work. So every change to `items` goes through here, and whoever replaces the database calls `forget`.
 """
 
 import sqlite3
 from collections.abc import Iterator
+
+from msgspec import Struct
 
 Row = tuple[bytes, int, bytes]  # key, size, body
 Stored = tuple[int, int, bytes]  # id, size, body
@@ -32,12 +34,20 @@ _TOTALS = """
 """
 
 
+class Totals(Struct, gc=False):
+    """Of one space. Only `Rows.add_to` changes them, so that a rollback need not count again."""
+
+    count: int = 0
+    size: int = 0
+
+
 class Rows:
     def __init__(self, connection: sqlite3.Connection) -> None:
         self._connection = connection
         # One cursor serves every statement that is done with at once: making one costs as much as a read.
         self._run = connection.cursor().execute
         self._recent: dict[bytes, Stored] = {}
+        self._added: list[tuple[Totals, int, int]] = []  # in this transaction
 
     def item(self, key: bytes) -> Stored | None:
         if stored := self._recent.get(key):
@@ -57,6 +67,20 @@ class Rows:
     def commit(self) -> None:
         if self._connection.in_transaction:
             self._run("COMMIT")
+            self._added.clear()
+
+    def roll_back(self) -> None:
+        self.forget()
+        while self._added:
+            totals, count, size = self._added.pop()
+            totals.count -= count
+            totals.size -= size
+        self._connection.rollback()
+
+    def add_to(self, totals: Totals, count: int, size: int) -> None:
+        totals.count += count
+        totals.size += size
+        self._added.append((totals, count, size))
 
     def insert_item(self, key: bytes, size: int, body: bytes) -> int:
         values = (bytearray(key), size, bytearray(body))
@@ -108,9 +132,9 @@ class Rows:
             self.forget()
         return max(entries, items) < most
 
-    def totals(self) -> list[tuple[bytes, int, int]]:
-        """Prefix, count and bytes of each space. It reads the whole database."""
-        return self._run(_TOTALS).fetchall()
+    def totals(self) -> dict[int, Totals]:
+        """By space. It reads the whole database."""
+        return {int.from_bytes(prefix): Totals(count, size) for prefix, count, size in self._run(_TOTALS)}
 
     def _remember(self, key: bytes, stored: Stored) -> None:
         if len(stored[2]) > _RECENT_BYTES:

@@ -2,6 +2,7 @@
 
 import json
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from threading import Event
 
 import pytest
@@ -10,7 +11,9 @@ from mockdynamo import MockDynamo, service
 from mockdynamo.advice.planning import plans
 from mockdynamo.features.global_tables.replication import Replicator
 from mockdynamo.protocol.requests import Request
-from tests.core.driver import TABLE, driving, key
+from mockdynamo.settings import Settings
+from mockdynamo.storage.rows import Rows
+from tests.core.driver import TABLE, Driver, driving, key
 from tests.support import Wire, http
 
 EXPIRY = {"TimeToLiveSpecification": {"Enabled": True, "AttributeName": "until"}}
@@ -117,21 +120,68 @@ def test_a_request_is_answered_while_a_plan_is_made(monkeypatch):
         assert planning.result()[0] == 200
 
 
-def test_a_replicas_backlog_arrives_in_slices_and_whole(jumps_pause_at_each_timer):
+def with_a_backlog(call):
+    call.create()
+    assert "error" not in call("UpdateTable", **TABLE, BillingMode="PAY_PER_REQUEST")
+    assert "error" not in call("UpdateTable", **TABLE, **REPLICA)
+    call.control("replication", cut_off="eu-west-1")
+    for n in range(250):
+        call("PutItem", **TABLE, Item=key(n))
+    call.control("clock", advance="1h")
+
+
+def check_that_the_backlog_arrives_in_slices(service):
     def waiting():
-        return call.service.engine.part(Replicator).waiting(call.service.engine.catalogue.find("eu-west-1", "things"))
+        return service.engine.part(Replicator).waiting(service.engine.catalogue.find("eu-west-1", "things"))
+
+    assert "error" not in Driver(service)("GetItem", **TABLE, Key=key(0))
+    assert 0 < waiting()["us-east-1"] < 250
+    while service.engine.timers.paused_at:
+        service.work()
+    assert waiting() == {}
+    assert service.set_up("DynamoDB_20120810.Scan", "eu-west-1", TABLE)["Count"] == 250
+
+
+def test_a_replicas_backlog_arrives_in_slices_and_whole(jumps_pause_at_each_timer):
+    with driving() as call:
+        with_a_backlog(call)
+        begin(call, "replication", reconnect="eu-west-1")
+        check_that_the_backlog_arrives_in_slices(call.service)
+
+
+@pytest.mark.parametrize("clock", ["real", "simulated"])
+def test_so_does_one_that_is_found_at_a_start(jumps_pause_at_each_timer, tmp_path, clock):
+    with driving() as call:
+        with_a_backlog(call)
+        (tmp_path / "db").write_bytes(call.service.engine.database.image())
+    with closing(service.Service(Settings().updated({"db": str(tmp_path / "db"), "clock": clock}))) as restarted:
+        restarted.begin_catching_up()
+        check_that_the_backlog_arrives_in_slices(restarted)
+
+
+def test_requests_are_served_while_a_snapshot_is_checked_and_then_nothing_is_left_to_count(
+    jumps_pause_at_each_timer, monkeypatch
+):
+    has_begun, may_go_on, count, counted = Event(), Event(), Rows.totals, []
+
+    def held(rows):
+        counted.append(rows)
+        has_begun.set()
+        assert may_go_on.wait(20)
+        return count(rows)
 
     with driving() as call:
-        call.create()
-        assert "error" not in call("UpdateTable", **TABLE, BillingMode="PAY_PER_REQUEST")
-        assert "error" not in call("UpdateTable", **TABLE, **REPLICA)
-        call.control("replication", cut_off="eu-west-1")
-        for n in range(250):
-            call("PutItem", **TABLE, Item=key(n))
-        call.control("clock", advance="1h")
-        begin(call, "replication", reconnect="eu-west-1")
-        assert 0 < waiting()["us-east-1"] < 250
-        while call.service.engine.timers.paused_at:
-            call.service.work()
-        assert waiting() == {}
-        assert call.service.set_up("DynamoDB_20120810.Scan", "eu-west-1", TABLE)["Count"] == 250
+        with_a_backlog(call)
+        image = call.service.engine.database.image()
+    with MockDynamo() as dynamo, ThreadPoolExecutor(1) as pool:
+        dynamo.create_table("earlier")
+        dynamo.clock.advance(days=1)
+        monkeypatch.setattr(Rows, "totals", held)
+        restoring = pool.submit(http, f"{dynamo.endpoint_url}/_mockdynamo/restore", image)
+        assert has_begun.wait(20)
+        with closing(Wire(dynamo.endpoint_url)) as wire:
+            assert wire("ListTables") == {"TableNames": ["earlier"]}
+        may_go_on.set()
+        assert restoring.result()[0] == 200
+        assert dynamo.client(region_name="eu-west-1").describe_table(**TABLE)["Table"]["ItemCount"] == 250
+        assert len(counted) == 1

@@ -77,9 +77,29 @@ def batch_that_is_rolled_back(size):
     return work
 
 
+def writes_on_a_full_disk(size):
+    with driving() as call:
+        call.create()
+        call.load(100 * size)
+        before = call("DescribeTable", **TABLE)
+        call.service.engine.database.connection.execute("PRAGMA max_page_count = 1")  # or as many as it has
+        writes = [{"Delete": TABLE | {"Key": key(0)}}, {"Put": TABLE | {"Item": key("a") | {"v": {"S": "x" * 99_999}}}}]
+        with call.counting() as work:
+            assert call("TransactWriteItems", TransactItems=writes)["error"] == "StorageFailedException"
+        assert call("DescribeTable", **TABLE) == before
+    return work
+
+
 @pytest.mark.parametrize(
     "work_for_each_unit",
-    [backup_with_recovery, lagging_read_of_a_busy_key, scheduled_actions_in_a_year, expiry, batch_that_is_rolled_back],
+    [
+        backup_with_recovery,
+        lagging_read_of_a_busy_key,
+        scheduled_actions_in_a_year,
+        expiry,
+        batch_that_is_rolled_back,
+        writes_on_a_full_disk,
+    ],
 )
 def test_ten_times_as_much_costs_no_more_for_each(work_for_each_unit):
     work_for_each_unit(1)  # what is done once in a process is not to count

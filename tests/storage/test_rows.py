@@ -6,7 +6,7 @@ import pytest
 from mockdynamo import MockDynamo
 from mockdynamo.storage import rows as rows_module
 from mockdynamo.storage.database import Database
-from mockdynamo.storage.rows import Rows
+from mockdynamo.storage.rows import Rows, Totals
 
 
 @pytest.fixture
@@ -49,6 +49,15 @@ def test_a_write_that_fails_is_not_remembered(connection):
     with pytest.raises(sqlite3.OperationalError):
         rows.update_item(b"key", item_id, 3, b"new")
     assert rows.item(b"key") == (item_id, 3, b"old")
+
+
+def test_a_rollback_takes_back_what_was_added_to_totals_since_the_last_commit(connection):
+    rows, totals = Rows(connection), Totals()
+    for key, end in (b"kept", rows.commit), (b"undone", rows.roll_back), (b"too", rows.roll_back):
+        rows.insert_item(key, len(key), key)
+        rows.add_to(totals, 1, len(key))
+        end()
+    assert (totals, rows.item(b"undone")) == (Totals(1, 4), None)
 
 
 def test_reads_forget_what_a_restore_or_a_reset_undid():

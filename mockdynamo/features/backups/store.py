@@ -95,8 +95,7 @@ class Backups:
         prefix, totals = space_prefix(job.fills), engine.catalogue.totals(job.fills)
         for key, size, body in rows:
             engine.rows.insert_item(prefix + key[SPACE_BYTES:], size, body)
-            totals.count += 1
-            totals.size += size
+            engine.rows.add_to(totals, 1, size)
             job.cursor = key + b"\x00"
         return not rows
 

@@ -20,12 +20,12 @@ from mockdynamo.clock import DAY, MINUTE, NEVER, nanoseconds, to_datetime
 from mockdynamo.core import writes
 from mockdynamo.core.engine import Engine
 from mockdynamo.core.jobs import Job, one_slice
-from mockdynamo.core.views import DerivedIndex, Entry, Source, Table, Totals, Version
+from mockdynamo.core.views import DerivedIndex, Entry, Source, Table, Version
 from mockdynamo.schema.definitions import TimeToLive
 from mockdynamo.schema.keys import SPACE_BYTES, space_prefix
 from mockdynamo.schema.ranges import KeyRange
 from mockdynamo.settings import Settings
-from mockdynamo.storage.rows import Row
+from mockdynamo.storage.rows import Row, Totals
 from mockdynamo.values import Item
 
 log = logging.getLogger("mockdynamo")

@@ -13,13 +13,13 @@ from typing import Any
 
 from msgspec.json import decode, encode
 
-from mockdynamo.core.views import DerivedIndex, Entry, Table, Totals
+from mockdynamo.core.views import DerivedIndex, Entry, Table, add_change
 from mockdynamo.errors import ValidationError
 from mockdynamo.features.vectors.partitions import FLOAT_BYTES, Partition
 from mockdynamo.schema.definitions import KeySchema, VectorIndexDefinition
 from mockdynamo.schema.keys import SPACE_BYTES, KeyLayout
 from mockdynamo.schema.ranges import prefixed
-from mockdynamo.storage.rows import Rows
+from mockdynamo.storage.rows import Rows, Totals
 from mockdynamo.values import Item, Value
 from mockdynamo.values.items import measure_item, measure_names
 
@@ -96,17 +96,14 @@ class VectorIndex(DerivedIndex):
         KeyLayout(self.space, KeySchema(mistyped)).check_indexable(item, self.definition.name, before)
 
     def replace_entry(self, rows: Rows, item_id: int, before: Entry | None, after: Entry | None) -> None:
+        add_change(rows, self.totals, before, after)
         if isinstance(before, VectorEntry):
-            self.totals.count -= 1
-            self.totals.size -= before.size
             rows.delete_entry(before.key)
             if partition := self._partitions.get(before.partition):
                 partition.remove(before.item_key)
                 if not partition.keys:
                     del self._partitions[before.partition]
         if isinstance(after, VectorEntry):
-            self.totals.count += 1
-            self.totals.size += after.size
             attributes = self.search_attributes(after.item)
             rows.put_entry(after.key, item_id, after.size, after.vector + encode(attributes))
             if partition := self._partitions.get(after.partition):
