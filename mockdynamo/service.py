@@ -65,6 +65,7 @@ class Service:
         self._is_closed = False
         self.engine = Engine(settings, _PARTS)
         self.engine.errands.reenter = self._reenter
+        self.engine.exclusive = self.exclusive
         try:
             self.create_declared_tables()
         except UserError:

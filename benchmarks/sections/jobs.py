@@ -1,17 +1,23 @@
 """jobs and commands on disk at two sizes, alone and with other features, and how long they hold up other requests"""
 
+import gzip
 import sys
 import time
+from base64 import b64encode
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from random import Random
+from urllib.request import ProxyHandler, build_opener
+
+import msgspec
 
 from benchmarks.bench import Bench, progress
 from benchmarks.datasets import ORDERS, Dataset, key, number, order
 from benchmarks.products import MOCKDYNAMO, output_of
-from benchmarks.servers import Json, Server
+from benchmarks.servers import Failed, Json, Server
 from benchmarks.trials import Figure
 from examples.sample_export import export
 
@@ -22,7 +28,11 @@ BYSTANDER = Dataset("benchmark-bystander", indexes=0)
 _ITEMS_PER_SCHEDULE = 400
 _ITEMS_PER_PLANNED_DAY = 2_000
 _MOST_PLANNED_DAYS = 60
+_ITEMS_PER_CONSOLE_ITEM = 2  # so that the larger file is near the console's limits
+_ITEMS_PER_VECTOR = 5
+_DIMENSIONS = 768
 _REPLICA = "eu-west-1"
+_RECOVERY = {"PointInTimeRecoveryEnabled": True}
 _SCALING = "AnyScaleFrontendService"
 
 
@@ -32,8 +42,7 @@ def _expiring(random: Random) -> Json:
 
 def _add_features(server: Server, data: Dataset) -> None:
     """Recovery, read lag and a replica, which brings a stream with it. The replica is cut off."""
-    recovery = {"PointInTimeRecoveryEnabled": True}
-    server.call("UpdateContinuousBackups", TableName=data.table, PointInTimeRecoverySpecification=recovery)
+    server.call("UpdateContinuousBackups", TableName=data.table, PointInTimeRecoverySpecification=_RECOVERY)
     server.call("UpdateTable", TableName=data.table, ReplicaUpdates=[{"Create": {"RegionName": _REPLICA}}])
     server.control("settings", set={"read_lag": "1s"})
     server.control("replication", cut_off=_REPLICA)
@@ -41,6 +50,23 @@ def _add_features(server: Server, data: Dataset) -> None:
 
 def _command(server: Server, *arguments: str | Path) -> None:
     output_of(sys.executable, "-m", "mockdynamo", *arguments, "--endpoint-url", server.url)
+
+
+def _post(server: Server, control: str, body: bytes) -> bytes:
+    """With no JSON to write or read, which would hold up this process's own reads."""
+    with build_opener(ProxyHandler({})).open(f"{server.url}/_mockdynamo/{control}?region=us-east-1", body) as reply:
+        return bytes(reply.read())
+
+
+def _finish(server: Server, kind: str, arn: str) -> None:
+    """Wait for an `Import` or an `Export`."""
+    while True:
+        (description,) = server.call(f"Describe{kind}", **{f"{kind}Arn": arn}).values()
+        if (status := description[f"{kind}Status"]) == "COMPLETED":
+            return
+        if status != "IN_PROGRESS":
+            raise Failed(description.get("FailureMessage", status))
+        time.sleep(0.02)
 
 
 def _table_jobs(server: Server, data: Dataset, scratch: Path, is_combined: bool) -> Jobs:
@@ -84,9 +110,89 @@ def _table_jobs(server: Server, data: Dataset, scratch: Path, is_combined: bool)
     yield "`dump`", lambda: _command(server, "dump", data.table, "--output", scratch / f"{server.pid}.json")
     yield "`load`", lambda: _command(server, "load", "restored", scratch / f"{server.pid}.json")
     yield "`snapshot`", lambda: _command(server, "snapshot", scratch / f"{server.pid}.db")
+    yield "restoring a snapshot", partial(_post, server, "restore", (scratch / f"{server.pid}.db").read_bytes())
+    yield from _transfer_jobs(server, data, scratch, is_combined)
+    yield from _console_jobs(server, data, is_combined)
     yield "enabling TTL", enable_expiry
     yield "TTL sweep", lambda: advance("4h")
     yield "a year's clock jump", lambda: advance("365d")
+
+
+def _transfer_jobs(server: Server, data: Dataset, scratch: Path, is_combined: bool) -> Jobs:
+    """The import reads what the export wrote. Then its table is deleted."""
+    source, bucket, exported = data.table if is_combined else "restored", f"bucket-{server.pid}", {}
+    (scratch / bucket).mkdir()
+    server.call("UpdateContinuousBackups", TableName=source, PointInTimeRecoverySpecification=_RECOVERY)
+
+    def export_table() -> None:
+        table = server.call("DescribeTable", TableName=source)["Table"]["TableArn"]
+        exported.update(server.call("ExportTableToPointInTime", TableArn=table, S3Bucket=bucket)["ExportDescription"])
+        _finish(server, "Export", exported["ExportArn"])
+
+    def import_table() -> None:
+        files = {"S3Bucket": bucket, "S3KeyPrefix": f"AWSDynamoDB/{exported['ExportArn'].rpartition('/')[2]}/data/"}
+        table = replace(data, table="imported").definition(on_demand=True)
+        formats = {"InputFormat": "DYNAMODB_JSON", "InputCompressionType": "GZIP"}
+        started = server.call("ImportTable", S3BucketSource=files, **formats, TableCreationParameters=table)
+        _finish(server, "Import", started["ImportTableDescription"]["ImportArn"])
+
+    def delete_table() -> None:
+        """No request needs a purge's result, so its end is when the server falls idle."""
+        server.call("DeleteTable", TableName="imported")
+        used = -1.0
+        while (now := server.processor_seconds()) > used + 0.015:
+            used = now
+            time.sleep(0.05)
+
+    yield "export", export_table
+    yield "import", import_table
+    yield "deleting a table", delete_table
+
+
+def _console_jobs(server: Server, data: Dataset, is_combined: bool) -> Jobs:
+    data, random = replace(data, table="uploaded", count=data.count // _ITEMS_PER_CONSOLE_ITEM), Random(0)
+    server.call("CreateTable", **data.definition(on_demand=True))
+    if is_combined:
+        _add_features(server, data)
+    lines = b"".join(msgspec.json.encode({"Item": data.item(n, random)}) + b"\n" for n in range(data.count))
+    file = {"name": "items.jsonl.gz", "data": b64encode(gzip.compress(lines, 1)).decode()}
+    upload = msgspec.json.encode({"table": data.table, "file": file})
+
+    def load() -> None:
+        _post(server, "console_load", upload)
+        server.call("Scan", TableName=data.table, Limit=1)
+
+    yield "the console's load", load
+    yield "the console's save", partial(_post, server, "console_save", msgspec.json.encode({"table": data.table}))
+
+
+def _vector_jobs(server: Server, data: Dataset) -> Jobs:
+    random = Random(0)
+    numbers = [number(f"{random.random() - 0.5:.8f}") for _ in range(10 * _DIMENSIONS)]
+
+    def vector(random: Random) -> list[Json]:
+        return random.choices(numbers, k=_DIMENSIONS)
+
+    data = Dataset("vectors", data.count // _ITEMS_PER_VECTOR, lambda random: {"v": {"L": vector(random)}}, indexes=0)
+    server.call("CreateTable", **data.definition(on_demand=True))
+    data.write(server, range(data.count))
+    index = {
+        "IndexName": "near",
+        "DistanceFunction": "COSINE",
+        "VectorAttribute": {"AttributeName": "v"},
+        "Dimensions": _DIMENSIONS,
+        "Projection": {"ProjectionType": "KEYS_ONLY"},
+    }
+
+    def backfill() -> None:
+        server.call("UpdateTable", TableName=data.table, VectorIndexUpdates=[{"Create": index}])
+        while server.call("DescribeTable", TableName=data.table)["Table"]["VectorIndexes"][0]["ItemCount"] < data.count:
+            time.sleep(0.02)
+
+    search = {"TableName": data.table, "IndexName": "near", "SearchVector": vector(random), "TopK": 10}
+    yield "a vector index's backfill", backfill
+    yield "its first search", lambda: server.call("SearchVectors", **search)
+    yield "its second search", lambda: server.call("SearchVectors", **search)
 
 
 def _advice_jobs(server: Server, data: Dataset) -> Jobs:
@@ -126,6 +232,7 @@ def all_jobs(server: Server, count: int, scratch: Path, is_combined: bool) -> Jo
     if not is_combined:
         yield from _advice_jobs(server, data)
         yield from _scheduled_jobs(server, data)
+        yield from _vector_jobs(server, data)
 
 
 def timed(server: Server, job: Callable[[], object]) -> tuple[float, float]:
@@ -156,15 +263,16 @@ def run(bench: Bench) -> None:
     if MOCKDYNAMO not in bench.names:
         return
     titles = {
-        f"Long jobs on disk (the plan's file has a day for each {_ITEMS_PER_PLANNED_DAY:,} items, "
-        f"and there is a scheduled action for each {_ITEMS_PER_SCHEDULE})": False,
+        f"Long jobs on disk (the plan's file has a day for each {_ITEMS_PER_PLANNED_DAY:,} items, the console's an "
+        f"item for each {_ITEMS_PER_CONSOLE_ITEM}, and there is a scheduled action for each {_ITEMS_PER_SCHEDULE} and "
+        f"a vector of {_DIMENSIONS} dimensions for each {_ITEMS_PER_VECTOR})": False,
         "The same with recovery, read lag, a stream and a replica": True,
     }
     for title, is_combined in titles.items():
         rows: dict[str, dict[str, Figure]] = {}
         largest = bench.large_items // (20 if is_combined else 10)
         for count in (largest // 10, largest):
-            with bench.servers([MOCKDYNAMO], on_disk=True) as (server,):
+            with bench.products.running(MOCKDYNAMO, on_disk=True, MOCKDYNAMO_S3_DIR=str(bench.scratch)) as server:
                 for name, job in all_jobs(server, count, bench.scratch, is_combined):
                     progress(f"{name}, {count:,} items")
                     rows.setdefault(name, {}).update(_figures(server, job, count))

@@ -3,7 +3,7 @@
 import sqlite3
 import time
 from collections.abc import Callable, Sequence
-from contextlib import closing
+from contextlib import AbstractContextManager, closing
 from typing import Any, TypeVar
 
 from mockdynamo.capacity.meter import Meter
@@ -34,6 +34,8 @@ _TIDY_EVERY = 10 * MINUTE
 
 
 class Engine:
+    exclusive: Callable[[], AbstractContextManager["Engine"]]  # the service's lock, for a `Later` that needs it again
+
     def __init__(self, settings: Settings, parts: Sequence[Callable[["Engine"], object]]) -> None:
         """`parts` are the classes that hold the features' state. Each is made at start, and again by a reset."""
         self.settings = settings

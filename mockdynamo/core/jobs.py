@@ -17,16 +17,16 @@ from typing import Any, ClassVar, TypeVar
 
 from msgspec import Struct
 
-from mockdynamo.limits import MB
+from mockdynamo.limits import KB
 from mockdynamo.schema.keys import space_prefix
 from mockdynamo.schema.ranges import KeyRange, prefixed
 from mockdynamo.storage.documents import Documents
 
 J = TypeVar("J", bound="Job")
-R = TypeVar("R", tuple[bytes, int, bytes], tuple[bytes, int, bytes, int])
+R = TypeVar("R", bound=tuple[Any, ...])  # a row, whose second member is its size
 
 SLICE_ROWS = 500
-_SLICE_BYTES = 2 * MB
+_SLICE_BYTES = 500 * KB  # of items. One made of tiny values, as a vector is, is slow to decode
 _KIND = "job"
 
 

@@ -3,12 +3,13 @@
     key    | space (4 bytes) | hash (4) | the index's partition key, if it has one | the item's key, less its space |
     body   | the vector, as little-endian 32-bit floats | its search attributes, as JSON |
 
-A partition's entries are read into memory by its first search, and kept in step from then on. What a search returns
-comes from the items themselves.
+A partition's entries are read into memory by its first search, a slice at a time, and kept in step from then on. What a
+search returns comes from the items themselves.
 """
 
 import struct
 from collections.abc import Iterable
+from itertools import islice
 from typing import Any
 
 from msgspec.json import decode, encode
@@ -24,6 +25,7 @@ from mockdynamo.values import Item, Value
 from mockdynamo.values.items import measure_item, measure_names
 
 _INVALID = "One or more parameter values were invalid. "
+_SLICE_ENTRIES = 2_000
 
 
 class VectorEntry(Entry):
@@ -99,22 +101,27 @@ class VectorIndex(DerivedIndex):
         add_change(rows, self.totals, before, after)
         if isinstance(before, VectorEntry):
             rows.delete_entry(before.key)
-            if partition := self._partitions.get(before.partition):
+            if (partition := self._partitions.get(before.partition)) and partition.covers(before.item_key):
                 partition.remove(before.item_key)
                 if not partition.keys:
                     del self._partitions[before.partition]
         if isinstance(after, VectorEntry):
             attributes = self.search_attributes(after.item)
             rows.put_entry(after.key, item_id, after.size, after.vector + encode(attributes))
-            if partition := self._partitions.get(after.partition):
+            if (partition := self._partitions.get(after.partition)) and partition.covers(after.item_key):
                 partition.add(after.item_key, after.vector, attributes)
 
     def partition(self, rows: Rows, prefix: bytes) -> Partition:
-        if prefix in self._partitions:
-            return self._partitions[prefix]
-        partition, length = Partition(self.definition.dimensions), self.definition.dimensions * FLOAT_BYTES
-        for key, _, body in rows.read("entries", prefixed(prefix)):
+        """Unless it is whole, this reads one more slice of it."""
+        if (partition := self._partitions.get(prefix)) and partition.unread is None:
+            return partition
+        partition = partition or Partition(self.definition.dimensions)
+        length, rest = self.definition.dimensions * FLOAT_BYTES, prefix + (partition.unread or b"")
+        entries = rows.read("entries", (rest, prefixed(prefix)[1]))
+        for key, _, body in islice(entries, _SLICE_ENTRIES):
             partition.add(key[len(prefix) :], body[:length], decode(body[length:]))
+        following = next(entries, None)
+        partition.unread = following[0][len(prefix) :] if following else None
         if partition.keys:
             self._partitions[prefix] = partition
         return partition

@@ -15,7 +15,11 @@ class Partition:
         self.vectors = bytearray()
         self.keys: list[bytes] = []  # of the items, less their space
         self.attributes: list[Item] = []  # what a condition can test
+        self.unread: bytes | None = None  # while it is being read into memory, the key from which that goes on
         self._rows: dict[bytes, int] = {}
+
+    def covers(self, key: bytes) -> bool:
+        return self.unread is None or key < self.unread
 
     def add(self, key: bytes, vector: bytes, attributes: Item) -> None:
         self._rows[key] = len(self.keys)

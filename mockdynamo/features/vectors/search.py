@@ -5,6 +5,7 @@ from typing import Annotated, Any
 from msgspec.json import decode
 
 from mockdynamo.core.call import Call
+from mockdynamo.core.jobs import Job, Unfinished
 from mockdynamo.core.operations import operation
 from mockdynamo.core.views import Table
 from mockdynamo.errors import ValidationError
@@ -70,7 +71,7 @@ def search_vectors(call: Call, request: SearchVectors) -> Reply:
     if (prefix := index.keys.encode(partition_key)) is None:
         raise index.keys.unusable(partition_key)
 
-    partition, earlier_items = index.partition(call.engine.rows, prefix), dict[bytes, Item]()
+    partition, earlier_items = _whole_partition(call, index, prefix), dict[bytes, Item]()
     if call.lag and call.engine.read_lag.hides_changes(call.now - call.lag):
         partition, earlier_items = _as_it_was(call, table, index, prefix, partition)
     rows = partition.rows_where(test) if test else None
@@ -96,6 +97,14 @@ def _searchable(call: Call, table: Table, name: str) -> VectorIndex:
         raise ValidationError(f"Cannot search backfilling vector index: {name}")
     call.engine.jobs.wait_for(index.space)
     return index
+
+
+def _whole_partition(call: Call, index: VectorIndex, prefix: bytes) -> Partition:
+    """Others are answered between its slices. Not on a full disk, where each pause may end in a rollback."""
+    while (partition := index.partition(call.engine.rows, prefix)).unread is not None:
+        if not call.engine.jobs.are_stuck:
+            raise Unfinished(Job(table=index.space))
+    return partition
 
 
 def _vector(numbers: list[Any], dimensions: int) -> bytes:
