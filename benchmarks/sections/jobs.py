@@ -31,6 +31,7 @@ _MOST_PLANNED_DAYS = 60
 _ITEMS_PER_CONSOLE_ITEM = 2  # so that the larger file is near the console's limits
 _ITEMS_PER_VECTOR = 5
 _DIMENSIONS = 768
+_IDLE_BYTES = 50_000
 _REPLICA = "eu-west-1"
 _RECOVERY = {"PointInTimeRecoveryEnabled": True}
 _SCALING = "AnyScaleFrontendService"
@@ -56,6 +57,15 @@ def _post(server: Server, control: str, body: bytes) -> bytes:
     """With no JSON to write or read, which would hold up this process's own reads."""
     with build_opener(ProxyHandler({})).open(f"{server.url}/_mockdynamo/{control}?region=us-east-1", body) as reply:
         return bytes(reply.read())
+
+
+def _bytes_written_in(server: Server, seconds: float) -> int:
+    def so_far() -> int:
+        return int(Path(f"/proc/{server.pid}/io").read_text().partition("wchar:")[2].split()[0])
+
+    before = so_far()
+    time.sleep(seconds)
+    return so_far() - before
 
 
 def _finish(server: Server, kind: str, arn: str) -> None:
@@ -137,12 +147,10 @@ def _transfer_jobs(server: Server, data: Dataset, scratch: Path, is_combined: bo
         _finish(server, "Import", started["ImportTableDescription"]["ImportArn"])
 
     def delete_table() -> None:
-        """No request needs a purge's result, so its end is when the server falls idle."""
+        """No request needs a purge's result, so its end is when the server stops writing."""
         server.call("DeleteTable", TableName="imported")
-        used = -1.0
-        while (now := server.processor_seconds()) > used + 0.015:
-            used = now
-            time.sleep(0.05)
+        while _bytes_written_in(server, 0.1) > _IDLE_BYTES:
+            pass
 
     yield "export", export_table
     yield "import", import_table
