@@ -53,6 +53,7 @@ _PARTS = [part for name in _PACKAGES for part in getattr(import_module(f"mockdyn
 
 _RETRY_STORAGE_AFTER = SECOND  # of real time. Each failure costs a reload.
 _JUMP_SLICE = SECOND // 50  # of real time
+JOB_TURN = SECOND // 100  # of real time, in a server. Slices that share a commit write the pages that they share once.
 
 
 class Service:
@@ -126,7 +127,7 @@ class Service:
             try:
                 response = self._run(found, call)
             except Unfinished as unfinished:
-                failure = self._work(unfinished.job)
+                failure = self._work(unfinished.job, JOB_TURN if may_pause else 0)
                 return None if self.trouble and unfinished.job.can_be_late else failure
             except Exception as error:
                 if not (isinstance(error, ServiceError) and error.is_charged):
@@ -141,12 +142,12 @@ class Service:
                 return self._run_timers(engine.clock.now(), pause_by) or response
             return response
 
-    def work(self) -> Response | None:
-        """Do what is due and one slice of a job. Gives a reply only if that cannot be done."""
+    def work(self, duration: int = 0) -> Response | None:
+        """Do what is due, and one slice of a job or as many as fill `duration`. Gives a reply only if that fails."""
         with self._lock:
             if trouble := self._fresh_trouble():
                 return error_response(StorageFailed(trouble))
-            return self._work(None)
+            return self._work(None, duration)
 
     def begin_catching_up(self) -> None:
         """What is due in a database that was just loaded is like a jump: it may pause, for `work` to go on with."""
@@ -269,12 +270,14 @@ class Service:
                 return error_response(failure)
         return None
 
-    def _work(self, towards: Job | None) -> Response | None:
+    def _work(self, towards: Job | None, duration: int) -> Response | None:
         engine = self.engine
         try:
             engine.timers.run(engine.clock.now(), real_time() + _JUMP_SLICE if engine.timers.paused_at else NEVER)
-            engine.jobs.step(towards)
-            engine.database.keep_checkpoints_short(bool(engine.jobs.queue or engine.timers.paused_at))
+            stop_by = real_time() + duration
+            while engine.jobs.step(towards) and duration and real_time() < stop_by:
+                pass
+            engine.database.keep_checkpoints_short()
             if self.trouble:
                 engine.save_time()
             self._commit_if_written()

@@ -45,6 +45,7 @@ class Engine:
         self.rows = Rows(self.database.connection)
         self.timers = Timers()
         self.errands = Errands(self.after_commit)
+        self.slow_imports: set[str] = set()  # modules that a request may soon need, for a server to import on a thread
         self.meter = Meter()
         self.meter.ledgers.append(lambda receipts: self.usage.add(receipts))
         self.meter.ledgers.append(lambda receipts: self.series.add(receipts))

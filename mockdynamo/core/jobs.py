@@ -88,17 +88,18 @@ class Jobs:
         self.queue[name] = job
         self._documents.save(_KIND, name, job)
 
-    def step(self, towards: Job | None = None) -> None:
-        """One slice of the oldest job, or of the oldest that `towards` depends on."""
+    def step(self, towards: Job | None = None) -> bool:
+        """One slice of the oldest job, or of the oldest that `towards` depends on. Gives False if there is none."""
         name = self._first_needed(towards) if towards else next(iter(self.queue), None)
         if name is None:
-            return
+            return False
         job = self.queue[name]
         if self._steps[type(job)](job):
             del self.queue[name]
             self._documents.delete(_KIND, name)
         else:
             self._documents.save(_KIND, name, job)
+        return True
 
     def wait_for(self, *spaces: int) -> None:
         for job in self.queue.values():

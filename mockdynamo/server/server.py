@@ -7,13 +7,14 @@ import sqlite3
 import sys
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
+from functools import partial
 from importlib import import_module
 
 from mockdynamo.errors import UserError
 from mockdynamo.server.calls import Calls
 from mockdynamo.server.connections import Connections
 from mockdynamo.server.front import Front
-from mockdynamo.service import Service
+from mockdynamo.service import JOB_TURN, Service
 from mockdynamo.storage import background
 
 _UPKEEP_SECONDS = 0.5
@@ -85,13 +86,15 @@ async def serving(service: Service, listener: socket.socket) -> AsyncIterator[No
 
 async def _run_jobs(service: Service, calls: Calls) -> None:
     """Timers and jobs go on when no request comes."""
-    engine = service.engine
+    engine, work = service.engine, partial(service.work, JOB_TURN)
     while True:
         with suppress(TimeoutError):
             await asyncio.wait_for(calls.has_work.wait(), _UPKEEP_SECONDS)
-        while await calls.in_turn(service.work) is None and (engine.jobs.queue or engine.timers.paused_at):
+        while await calls.in_turn(work) is None and (engine.jobs.queue or engine.timers.paused_at):
             pass
         calls.has_work.clear()
+        while engine.slow_imports:
+            await asyncio.to_thread(import_module, engine.slow_imports.pop())
 
 
 async def _save(service: Service) -> None:

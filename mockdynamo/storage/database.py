@@ -39,7 +39,8 @@ _SCHEMA = f"""
 _CANNOT_RESTORE = "cannot restore the snapshot"
 _CACHE_KB = 64_000
 _CHECKPOINT_PAGES = 16_000  # a commit that takes the log past this makes a checkpoint
-_SHORT_CHECKPOINT_PAGES = 3_000
+_SHORT_CHECKPOINT_PAGES = 4_000
+_SMALL_FILE_PAGES = 6_000
 
 
 class Database:
@@ -84,8 +85,9 @@ class Database:
         """Move the write-ahead log into the file."""
         self.connection.execute("PRAGMA wal_checkpoint(PASSIVE)").fetchall()
 
-    def keep_checkpoints_short(self, short: bool) -> None:
-        """A job's pages all differ, so a checkpoint of the usual size would write 64 MB while requests wait."""
+    def keep_checkpoints_short(self) -> None:
+        """Requests wait while one writes each page that changed. In a large file few change twice, so do it sooner."""
+        short = self.connection.execute("PRAGMA page_count").fetchone()[0] > _SMALL_FILE_PAGES
         if short != self._checkpoints_are_short:
             self._checkpoints_are_short = short
             pages = _SHORT_CHECKPOINT_PAGES if short else _CHECKPOINT_PAGES

@@ -9,6 +9,8 @@ import pytest
 
 from mockdynamo import MockDynamo, service
 from mockdynamo.advice.planning import plans
+from mockdynamo.clock import NEVER
+from mockdynamo.core.jobs import SLICE_ROWS
 from mockdynamo.features.global_tables.replication import Replicator
 from mockdynamo.protocol.requests import Request
 from mockdynamo.settings import Settings
@@ -185,3 +187,16 @@ def test_requests_are_served_while_a_snapshot_is_checked_and_then_nothing_is_lef
         assert restoring.result()[0] == 200
         assert dynamo.client(region_name="eu-west-1").describe_table(**TABLE)["Table"]["ItemCount"] == 250
         assert len(counted) == 1
+
+
+@pytest.mark.parametrize(("duration", "commits"), [(0, 7), (NEVER // 2, 1)])
+def test_slices_share_a_commit_for_as_long_as_a_turn_lasts(duration, commits):
+    with driving() as call:
+        call.create()
+        call.load(9 * SLICE_ROWS)
+        assert "error" not in call("UpdateTimeToLive", **TABLE, **EXPIRY)
+        statements = []
+        call.service.engine.database.connection.set_trace_callback(statements.append)
+        while call.service.engine.jobs.queue:
+            call.service.work(duration)
+        assert statements.count("COMMIT") == commits

@@ -223,3 +223,16 @@ def test_data_from_a_clock_that_was_ahead_serves_at_once():
         client.put_item(TableName="things", Item={"pk": {"S": "after"}})
         dynamo.clock.advance(seconds=1)
         assert keys(client) == {"before", "after"}
+
+
+def test_a_large_file_has_checkpoints_sooner(db, monkeypatch):
+    def pages_between_checkpoints():
+        dynamo._service.work()
+        return dynamo._service.engine.database.connection.execute("PRAGMA wal_autocheckpoint").fetchone()[0]
+
+    monkeypatch.setattr("mockdynamo.storage.database._SMALL_FILE_PAGES", 50)
+    with MockDynamo(db=db) as dynamo:
+        dynamo.create_table("things")
+        while_small = pages_between_checkpoints()
+        dynamo.load("things", [{"id": "large", "text": "x" * 300_000}])
+        assert pages_between_checkpoints() < while_small

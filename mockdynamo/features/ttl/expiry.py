@@ -13,19 +13,20 @@ import time
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from functools import partial
+from itertools import islice
 from typing import ClassVar
 
 from mockdynamo.capacity.samples import MINUTES_KEPT, Sample
 from mockdynamo.clock import DAY, MINUTE, NEVER, nanoseconds, to_datetime
 from mockdynamo.core import writes
 from mockdynamo.core.engine import Engine
-from mockdynamo.core.jobs import Job, one_slice
+from mockdynamo.core.jobs import SLICE_ROWS, Job, one_slice
 from mockdynamo.core.views import DerivedIndex, Entry, Source, Table, Version
 from mockdynamo.schema.definitions import TimeToLive
 from mockdynamo.schema.keys import SPACE_BYTES, space_prefix
 from mockdynamo.schema.ranges import KeyRange
 from mockdynamo.settings import Settings
-from mockdynamo.storage.rows import Row, Totals
+from mockdynamo.storage.rows import Totals
 from mockdynamo.values import Item
 
 log = logging.getLogger("mockdynamo")
@@ -144,34 +145,36 @@ class Expiry:
         self._engine.jobs.add(Sweep(table=table.space, fills=table.space, since=deadline, until=until))
 
     def _sweep(self, job: Sweep) -> bool:
-        engine, delay = self._engine, self._delay
+        engine = self._engine
         table = engine.catalogue.by_space(job.table)
         if table is None or (index := _expiry_index(table)) is None:
             self._rounds.pop(job.table, None)
             self._deleted.pop(job.table, None)
             return True
-        due = KeyRange(index.key_at(job.since - _OLDEST), index.key_at(job.until - delay + 1))
-        keeps_order = table.history_kept or len(table.watchers) > 1  # one watcher is `_note_change`
-        rows = one_slice(engine.rows.read("pointers", due) if keeps_order else self._rest_of_round(table, due))
-        minutes = []
-        for key, _, _ in rows:
-            at = max(index.moment(key) + delay, job.since)
-            deletion = writes.Delete(table, table.keys.prefix + index.item_key(key))
-            writes.apply(engine, writes.plan(engine, deletion), at, Source.SERVICE)
-            minutes.append(engine.series.start_of(MINUTE, at))
-        if rows:
+        minutes = [engine.series.start_of(MINUTE, at) for at, _ in one_slice(self._delete(job, table, index))]
+        if minutes:
             engine.after_commit(lambda: self._deleted[table.space].update(minutes))
         else:
             engine.after_commit(partial(self._report, table))
             self._schedule(table, job.until)
-        return not rows
+        return not minutes
 
-    def _rest_of_round(self, table: Table, due: KeyRange) -> Iterator[Row]:
-        rows = self._engine.rows
-        keys = self._rounds[table.space] = self._rounds.get(table.space) or rows.keys_as_stored(due, _ROUND)[::-1]
+    def _delete(self, job: Sweep, table: Table, index: ExpiryIndex) -> Iterator[tuple[int, int]]:
+        """One item each time that it is asked, and gives the moment of that and the item's size."""
+        engine, delay, position = self._engine, self._delay, table.derived.index(index)
+        due = KeyRange(index.key_at(job.since - _OLDEST), index.key_at(job.until - delay + 1))
+        if table.history_kept or len(table.watchers) > 1:  # one watcher is `_note_change`
+            keys = [key for key, _, _ in islice(engine.rows.read("entries", due), SLICE_ROWS)][::-1]
+        else:
+            keys = self._rounds.get(table.space) or engine.rows.keys_as_stored(due, _ROUND)[::-1]
+            self._rounds[table.space] = keys
         while keys:
             key = keys.pop()
-            yield from rows.read("pointers", (key, key + b"\x00"))  # nothing, if the item has had a new time since
+            change = writes.plan(engine, writes.Delete(table, table.keys.prefix + index.item_key(key)))
+            if change.old and (entry := change.old.entries[position]) and entry.key == key:  # unless it changed since
+                at = max(index.moment(key) + delay, job.since)
+                writes.apply(engine, change, at, Source.SERVICE)
+                yield at, entry.size
 
     def _report(self, table: Table) -> None:
         """Oldest first, as that is the order in which a metric forgets."""

@@ -38,6 +38,7 @@ class Vectors:
             for place, index in enumerate(table.definition.vector_indexes, len(table.derived))
         }
         if indexes:
+            self._engine.slow_imports.add("mockdynamo.features.vectors.distances")
             table.derived += indexes.values()
             table.billing = VectorBilling(table, indexes)
             table.checks.append(partial(_check, indexes))

@@ -52,7 +52,6 @@ def test_it_writes_far_fewer_pages_than_in_the_order_of_expiry(tmp_path):
             if has_stream:
                 call("UpdateTable", **TABLE, **STREAM)
             connection.execute("PRAGMA wal_checkpoint(TRUNCATE)")
-            service.engine.database.keep_checkpoints_short = lambda short: None
             call.control("clock", advance="1d")
             assert left(call) == []
             return connection.execute("PRAGMA wal_checkpoint").fetchone()[1]

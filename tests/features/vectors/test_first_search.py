@@ -1,14 +1,19 @@
 """The first search of a partition reads it into memory in slices, between which it may change."""
 
+import asyncio
 import json
+from queue import Queue
 from random import Random
 
 import pytest
 
-from mockdynamo.features.vectors import indexes
+from mockdynamo import MockDynamo
+from mockdynamo.features.vectors import distances, indexes
 from mockdynamo.protocol.requests import Request
+from mockdynamo.server import server
 from tests.core.driver import TABLE, driving, key
-from tests.features.vectors.vectors import index, numbers
+from tests.features.vectors.vectors import create, index, numbers
+from tests.support import http
 
 SEARCH = TABLE | {"IndexName": "near", "SearchVector": numbers(0, 0), "TopK": 100}
 
@@ -16,7 +21,7 @@ SEARCH = TABLE | {"IndexName": "near", "SearchVector": numbers(0, 0), "TopK": 10
 @pytest.mark.parametrize("seed", range(5))
 def test_it_finds_what_was_written_between_its_slices(monkeypatch, seed):
     monkeypatch.setattr(indexes, "_SLICE_ENTRIES", 4)
-    random, distances = Random(seed), {str(n): n for n in range(40)}
+    random, scores = Random(seed), {str(n): n for n in range(40)}
     with driving() as call:
         call.create()
         call("UpdateTable", **TABLE, BillingMode="PAY_PER_REQUEST")
@@ -28,9 +33,22 @@ def test_it_finds_what_was_written_between_its_slices(monkeypatch, seed):
             written, deleted = map(str, random.sample(range(60), 2))
             call("PutItem", **TABLE, Item=key(written) | {"v": {"L": numbers(100 + pauses, 0)}})
             call("DeleteItem", **TABLE, Key=key(deleted))
-            distances[written] = 100 + pauses
-            distances.pop(deleted, None)
+            scores[written] = 100 + pauses
+            scores.pop(deleted, None)
         found = [(result["Item"]["pk"]["S"], result["Score"]) for result in json.loads(response.body)["SearchResults"]]
-        assert found == sorted(distances.items(), key=lambda pair: pair[1])
+        assert found == sorted(scores.items(), key=lambda pair: pair[1])
         assert pauses >= 7
         assert call.service.attempt(search).body == response.body
+
+
+def test_a_server_imports_what_it_needs_beforehand_and_off_its_loop(monkeypatch):
+    def import_module(name):
+        if name == distances.__name__:
+            loops.put(asyncio._get_running_loop())
+
+    loops = Queue()
+    monkeypatch.setattr(server, "import_module", import_module)
+    with MockDynamo(clock="real") as dynamo:
+        create(dynamo.client(), index())
+        assert http(f"{dynamo.endpoint_url}/_mockdynamo/health")[0] == 200
+        assert loops.get(timeout=20) is None
