@@ -42,11 +42,10 @@ def _expiring(random: Random) -> Json:
 
 
 def _add_features(server: Server, data: Dataset) -> None:
-    """Recovery, read lag and a replica, which brings a stream with it. The replica is cut off."""
+    """Recovery, read lag and a replica, which brings a stream with it."""
     server.call("UpdateContinuousBackups", TableName=data.table, PointInTimeRecoverySpecification=_RECOVERY)
     server.call("UpdateTable", TableName=data.table, ReplicaUpdates=[{"Create": {"RegionName": _REPLICA}}])
     server.control("settings", set={"read_lag": "1s"})
-    server.control("replication", cut_off=_REPLICA)
 
 
 def _command(server: Server, *arguments: str | Path) -> None:
@@ -111,6 +110,7 @@ def _table_jobs(server: Server, data: Dataset, scratch: Path, is_combined: bool)
 
     if is_combined:
         _add_features(server, data)
+        server.control("replication", cut_off=_REPLICA)
     yield "writing the items", lambda: data.write(server, range(data.count))
     if is_combined:
         yield "a replica's backlog", lambda: server.control("replication", reconnect=_REPLICA)

@@ -39,7 +39,7 @@ _SCHEMA = f"""
 _CANNOT_RESTORE = "cannot restore the snapshot"
 _CACHE_KB = 64_000
 _CHECKPOINT_PAGES = 16_000  # a commit that takes the log past this makes a checkpoint
-_SHORT_CHECKPOINT_PAGES = 4_000
+_SHORT_CHECKPOINT_PAGES = 3_000
 _SMALL_FILE_PAGES = 6_000
 
 

@@ -151,6 +151,19 @@ def test_a_replicas_backlog_arrives_in_slices_and_whole(jumps_pause_at_each_time
         check_that_the_backlog_arrives_in_slices(call.service)
 
 
+def test_a_new_lag_applies_to_a_backlog_without_reading_it():
+    with driving(replication_lag="2h") as call:
+        with_a_backlog(call)
+        call.control("replication", reconnect="eu-west-1")
+        with call.counting() as work:
+            call.control("settings", set={"replication_lag": "3h"})
+        assert work.steps < 250
+        call.control("clock", advance="119m")
+        assert call.control("replication")["replicas"][1]["waiting"] == {"us-east-1": 250}
+        call.control("settings", set={"replication_lag": "179m"})
+        assert call.control("replication")["replicas"][1]["waiting"] == {}
+
+
 @pytest.mark.parametrize("clock", ["real", "simulated"])
 def test_so_does_one_that_is_found_at_a_start(jumps_pause_at_each_timer, tmp_path, clock):
     with driving() as call:

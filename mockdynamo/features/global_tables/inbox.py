@@ -61,6 +61,12 @@ class Inbox:
         self._rows.insert_item(self._key(number), write.size, encode(write))
         self._note(number, write, due)
 
+    def put_off(self, duration: int) -> None:
+        """Every write. Their order stays, and so each heap is still one."""
+        self.last_due += duration
+        for places in self._places.values():
+            places[:] = [(due + duration, number, region) for due, number, region in places]
+
     def first(self, excluded: set[str]) -> Place | None:
         """Of the writes from any region but these."""
         firsts = (places[0] for region, places in self._places.items() if places and region not in excluded)

@@ -146,11 +146,9 @@ class Replicator:
         self._engine.catalogue.discard(replication_of(before).inbox, before.space)
 
     def _obey_lag(self, before: Settings, now: int) -> None:
-        if before.replication_lag != self._engine.settings.replication_lag:
-            for space in self._inboxes:
-                self._inboxes[space] = Inbox(
-                    self._engine.rows, replication_of(self._table(space)).inbox, partial(self._due, now)
-                )
+        if longer_by := nanoseconds(self._engine.settings.replication_lag) - nanoseconds(before.replication_lag):
+            for space, inbox in self._inboxes.items():
+                inbox.put_off(longer_by)
                 self._wake(space, now)
 
     def _due(self, now: int, write: Write) -> int:
