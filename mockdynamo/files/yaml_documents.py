@@ -3,8 +3,10 @@
 CloudFormation reads YAML 1.1, where a bare `yes` or `off` is a boolean. The other tools read 1.2, where it is text.
 """
 
+import pickle
 import re
 from decimal import Decimal
+from functools import lru_cache
 from typing import Any, ClassVar
 
 import yaml
@@ -62,6 +64,12 @@ class _IncludedLoader(_Loader):
 
 def parse_yaml(text: str, included: bool) -> Any:
     """Raises ValueError, whose message starts with the line."""
+    return pickle.loads(_pickled_tree(text, included))
+
+
+@lru_cache(maxsize=64)
+def _pickled_tree(text: str, included: bool) -> bytes:
+    """Each test reads its `tables` files again. A pickle gives it a tree of its own, far sooner than parsing does."""
     try:
         _refuse_blowups(text)
         documents = [each for each in yaml.load_all(text, _IncludedLoader if included else _Loader) if each is not None]
@@ -72,7 +80,7 @@ def parse_yaml(text: str, included: bool) -> Any:
     except yaml.reader.ReaderError as error:
         line = text.encode().count(b"\n", 0, error.position) + 1
         raise ValueError(f"line {line}: bad YAML: {error.reason}") from None
-    return documents[0] if len(documents) == 1 else documents
+    return pickle.dumps(documents[0] if len(documents) == 1 else documents)
 
 
 def _refuse_blowups(text: str) -> None:

@@ -39,24 +39,29 @@ class Driver:
 
     @contextmanager
     def counting(self):
-        work, connection, profiler = (
-            SimpleNamespace(steps=0, calls=0),
-            self.service.engine.database.connection,
-            sys.getprofile(),
-        )
-
-        def step():
-            work.steps += 1
-
-        def call(frame, event, _):
-            work.calls += event in ("call", "c_call") and frame.f_code is not step.__code__
-
-        connection.set_progress_handler(step, 1)
-        sys.setprofile(call)
-        try:
+        with counting(self.service.engine.database.connection) as work:
             yield work
-        finally:
-            sys.setprofile(profiler)
+
+
+@contextmanager
+def counting(*connections):
+    """The calls that this thread makes in Python, and the steps that SQLite takes on these connections."""
+    work, profiler = SimpleNamespace(steps=0, calls=0), sys.getprofile()
+
+    def step():
+        work.steps += 1
+
+    def call(frame, event, _):
+        work.calls += event in ("call", "c_call") and frame.f_code is not step.__code__
+
+    for connection in connections:
+        connection.set_progress_handler(step, 1)
+    sys.setprofile(call)
+    try:
+        yield work
+    finally:
+        sys.setprofile(profiler)
+        for connection in connections:
             connection.set_progress_handler(None, 1)
 
 

@@ -5,6 +5,7 @@ what each expression mentions, so `Plan.referents` follows those through variabl
 """
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -38,6 +39,10 @@ class Plan:
         self._budget = Budget()
         shown = _at(document, "planned_values", "root_module") or _at(document, "values", "root_module")
         self.resources = [*_shown(shown), *_stored(document)]
+        self._blocks: dict[str, dict[str, Any]] = {}  # by module, and then by address
+        self._instances: defaultdict[tuple[str, ...], list[Planned]] = defaultdict(list)
+        for each in self.resources:
+            self._instances[each.module, each.type, each.name].append(each)
 
     def expressions(self, resource: Planned) -> dict[str, Any]:
         return _at(self._block(resource), "expressions")
@@ -52,8 +57,10 @@ class Plan:
         return partners or list(found.values())
 
     def _block(self, resource: Planned) -> dict[str, Any]:
-        blocks = extract(self._module(resource.module).get("resources"), [dict], literal) or ()
-        return next((block for block in blocks if block.get("address") == f"{resource.type}.{resource.name}"), {})
+        if resource.module not in self._blocks:
+            blocks = extract(self._module(resource.module).get("resources"), [dict], literal) or ()
+            self._blocks[resource.module] = {str(block.get("address")): block for block in blocks}
+        return _at(self._blocks[resource.module], f"{resource.type}.{resource.name}")
 
     def _module(self, address: str) -> dict[str, Any]:
         module = self._configuration
@@ -70,17 +77,15 @@ class Plan:
             if mention.startswith("var.") and module:
                 *_, step = _STEP.finditer(module)
                 caller = module[: step.start()]
-                argument = _at(self._module(caller), "module_calls", step[1], "expressions", _first_word(mention[4:]))
+                argument = _at(self._module(caller), "module_calls", step[1], "expressions", _words(mention)[1])
                 yield from self._follow(caller, argument)
             elif call := _STEP.match(mention):
-                callee, output = module + call[0], _first_word(mention[call.end() :])
+                callee, output = module + call[0], _words(mention[call.end() :])[0]
                 yield from self._follow(callee, _at(self._module(callee), "outputs", output, "expression"))
             else:
-                for each in self.resources:
+                for each in self._instances.get((module, *_words(mention)[:2]), ()):
                     local = each.address.removeprefix(module)
-                    if each.module == module and (
-                        mention in (local, f"{each.type}.{each.name}") or mention.startswith(f"{local}.")
-                    ):
+                    if mention in (local, f"{each.type}.{each.name}") or mention.startswith(f"{local}."):
                         yield each
 
 
@@ -88,8 +93,8 @@ def _mentions(expression: dict[str, Any]) -> list[str]:
     return extract(expression.get("references"), [str], literal) or []
 
 
-def _first_word(text: str) -> str:
-    return re.split(r"[.\[]", text)[0]
+def _words(mention: str) -> list[str]:
+    return re.split(r"[.\[]", mention)
 
 
 def _at(node: Any, *path: str) -> dict[str, Any]:

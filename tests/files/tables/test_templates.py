@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 from mockdynamo.errors import UserError
 from mockdynamo.files.documents import read_document
+from tests.core.driver import counting
 from tests.files.tables.support import SAMPLES, declared
 
 EXAMPLES = int(os.environ.get("FUZZ_EXAMPLES", "300"))
@@ -371,3 +372,14 @@ def test_a_damaged_file_gives_tables_or_one_line(tmp_path_factory, name, random,
     except UserError as error:
         assert path.name in str(error)
         assert "\n" not in str(error)
+
+
+def test_yaml_is_parsed_once_but_each_reader_has_its_own_tree_and_sees_an_edit(tmp_path):
+    path = tmp_path / "names.yaml"
+    path.write_text("".join(f"name{number}: [a, b]\n" for number in range(1000)))
+    read_document(path)["name0"].clear()
+    with counting() as work:
+        assert read_document(path)["name0"] == ["a", "b"]
+    assert work.calls < 100
+    path.write_text(path.read_text().replace("b", "c"))
+    assert read_document(path)["name0"] == ["a", "c"]

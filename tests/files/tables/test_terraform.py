@@ -5,6 +5,7 @@ import json
 import pytest
 
 from mockdynamo.errors import UserError
+from tests.core.driver import counting
 from tests.files.tables.support import SAMPLES, declared, saved, scaling_of
 from tests.support import key_schema, units
 
@@ -115,3 +116,27 @@ def test_a_state_has_zeros_and_empty_text_for_what_is_not_set(tmp_path, state):
 def test_source_code_is_refused_with_the_command_to_run(tmp_path):
     with pytest.raises(UserError, match="terraform show -json"):
         declared(saved(tmp_path, 'resource "aws_dynamodb_table" "orders" {}', "main.tf"))
+
+
+def test_ten_times_the_resources_take_ten_times_the_work(tmp_path):
+    def work(count):
+        resources = [BLOCK | {"address": "aws_dynamodb_table.orders", "values": STORED}]
+        for number in range(count):
+            resources.append(
+                {
+                    "address": f"aws_dynamodb_table_item.n{number}",
+                    "mode": "managed",
+                    "type": "aws_dynamodb_table_item",
+                    "name": f"n{number}",
+                    "values": {"item": json.dumps({"id": {"N": str(number)}})},
+                    "expressions": {"table_name": {"references": ["aws_dynamodb_table.orders.id"]}},
+                }
+            )
+        module = {"root_module": {"resources": resources}}
+        plan = {"format_version": "1.2", "planned_values": module, "configuration": module}
+        with counting() as done:
+            found = declared(saved(tmp_path, json.dumps(plan), "plan.json"))
+        assert len(found.tables["orders"].items) == count
+        return done.calls
+
+    assert work(200) < 10 * work(20)
