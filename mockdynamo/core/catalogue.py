@@ -93,9 +93,9 @@ class Catalogue:
     def totals(self, space: int) -> Totals:
         return self._totals[space]
 
-    def save_totals(self) -> None:
-        """On closing, to spare the next start from counting."""
-        self._documents.save(_TOTALS, "", self._totals)
+    def save_totals(self, documents: Documents) -> None:
+        """On closing, or in a copy, to spare the next `load` from counting."""
+        documents.save(_TOTALS, "", self._totals)
 
     def new_space(self) -> int:
         return self._documents.next_number("space")

@@ -96,11 +96,15 @@ class Engine:
 
     def replace_data(self, snapshot: sqlite3.Connection) -> None:
         """Take a prepared snapshot's data, with full buckets. The clock, faults and usage stay."""
-        self.rows.forget()
         self.database.replace_with(snapshot)
-        self.read_lag.forget()
-        self._load()
-        self.commit()
+        self._take_up_data()
+
+    def copy_data(self, original: "Engine") -> None:
+        """The same for the data of an engine whose lock is held, which need not be checked or counted."""
+        self.database.replace_with(original.database.connection)
+        self.history.end_by(self.clock.now())
+        original.catalogue.save_totals(self.documents)
+        self._take_up_data()
 
     def configure(self, settings: Settings) -> None:
         before, self.settings = self.settings, settings
@@ -138,7 +142,7 @@ class Engine:
     def close(self) -> None:
         try:
             if self.database.path:
-                self.catalogue.save_totals()
+                self.catalogue.save_totals(self.documents)
                 self._file_time.save(self.clock.now())
                 self.database.connection.commit()
         finally:
@@ -163,6 +167,12 @@ class Engine:
         self._parts: dict[object, Any] = {}
         for kind in self._part_classes:
             self._parts[kind] = kind(self)
+        self._load()
+        self.commit()
+
+    def _take_up_data(self) -> None:
+        self.rows.forget()
+        self.read_lag.forget()
         self._load()
         self.commit()
 

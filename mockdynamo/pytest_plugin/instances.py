@@ -131,14 +131,17 @@ def _start(marked: dict[str, Any], base: Shared | None, may_use_a_file: bool) ->
     if base is None:
         return with_settings(settings)
     base.instance.service.finish_jobs()  # once, and not again in each copy
-    with base.instance.service.exclusive() as engine:
-        image, written_until = engine.database.image(), to_datetime(engine.clock.now())
+    with base.instance.service.exclusive() as original:
+        written_until = to_datetime(original.clock.now())
     with ExitStack() as on_failure:
         start = max(settings.clock_start or datetime.now(UTC).replace(microsecond=0), written_until)
         mock = on_failure.enter_context(with_settings(replace(settings, clock_start=start)))
-        inherit_buckets(instance_of(mock).service.engine, engine)
-        mock.restore(image)
-        instance_of(mock).service.create_declared_tables()
-        inherit_triggers(instance_of(mock), base.instance)
+        instance = instance_of(mock)
+        # A fork takes these two services' locks too, in any order.
+        with forks.lock, base.instance.service.exclusive(), instance.service.exclusive() as engine:
+            inherit_buckets(engine, original)
+            engine.copy_data(original)
+        instance.service.create_declared_tables()
+        inherit_triggers(instance, base.instance)
         on_failure.pop_all()
     return mock

@@ -189,3 +189,34 @@ def test_files(upload, dynamo_module, dynamo, name):
 def test_each_test_has_a_copy_of_the_shared_buckets(project, pytester):
     pytester.makepyfile(test_files=FILES)
     project().assert_outcomes(passed=2)
+
+
+LARGE = """
+import app, pytest, sqlite3
+
+steps = []
+connect = sqlite3.connect
+
+def counted(*arguments, **keywords):
+    connection = connect(*arguments, **keywords)
+    connection.set_progress_handler(lambda: steps.append(1), 1)
+    return connection
+
+@pytest.fixture(scope="module")
+def orders(dynamo_module):
+    dynamo_module.create_table("orders", indexes={"by-shop": "shop"})
+    dynamo_module.load("orders", [{"id": str(number), "shop": "a"} for number in range(5000)])
+    sqlite3.connect = counted
+
+@pytest.mark.parametrize("key", ["a", "b"])
+def test_copy(orders, key):
+    steps.clear()
+    app.put(key)
+    table = app.CLIENT.describe_table(TableName="orders")["Table"]
+    assert (table["ItemCount"], table["GlobalSecondaryIndexes"][0]["ItemCount"]) == (5001, 5000)
+    assert 0 < len(steps) < 5000
+"""
+
+
+def test_a_copy_has_its_totals_without_reading_each_item(project):
+    project(test_large=LARGE).assert_outcomes(passed=2)

@@ -4,7 +4,7 @@ import asyncio
 import random
 import re
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from copy import copy
 from dataclasses import dataclass, replace
 from typing import Any
@@ -53,10 +53,11 @@ def explore(
     __tracebackhide__ = True  # for pytest
     kinds, original = parse_kinds(faults), original.current
     _check(original, scenario, runs, replay)
-    with triggers_paused(original):
-        if replay is not None:  # a plan takes only the faults that it names
-            return _replay(_Stage(original, scenario, frozenset(KINDS)), replay)
-        stage = _Stage(original, scenario, kinds)
+    if replay is not None:
+        kinds = frozenset(KINDS)  # a plan takes only the faults that it names
+    with triggers_paused(original), closing(_Stage(original, scenario, kinds)) as stage:
+        if replay is not None:
+            return _replay(stage, replay)
         search, done = Search(stage.play, stage.seed), 0
         for done, outcome in enumerate(search.outcomes(runs), 1):
             if outcome.error:
@@ -104,7 +105,7 @@ class _Stage:
         self._original, self._scenario, self._faults = original, scenario, faults
         self._is_first_run = True  # that one is the test's cost. How many follow says nothing of what the code costs
         with original.service.exclusive() as engine:
-            settings, self._image = engine.settings, engine.database.image()
+            settings, self._snapshot = engine.settings, engine.prepare_snapshot(engine.database.image())
             self._injected = list(map(copy, engine.part(Faults).waiting))
             self._cut_off = engine.part(Replicator).cut_off
             self.now, started = engine.clock.now(), engine.clock.started
@@ -133,6 +134,9 @@ class _Stage:
                 run.let_the_rest_finish()
         return Outcome(run.record, error)
 
+    def close(self) -> None:
+        self._snapshot.close()
+
     def _error_of_scenario(self) -> BaseException | None:
         __tracebackhide__ = True
         try:
@@ -152,7 +156,7 @@ class _Stage:
             with instance.service.exclusive() as engine:
                 engine.clock.advance(self.now - engine.clock.now())
                 inherit_buckets(engine, self._original.service.engine)
-                engine.restore(self._image)
+                engine.replace_data(self._snapshot)
                 for fault in self._injected:
                     engine.part(Faults).add(copy(fault))
                 engine.part(Replicator).set_cut_off(self._cut_off, self.now)
