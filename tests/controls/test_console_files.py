@@ -7,6 +7,7 @@ from contextlib import closing, contextmanager
 import pytest
 
 from mockdynamo import service
+from mockdynamo.controls.console import item_files
 from mockdynamo.core.jobs import SLICE_ROWS
 from mockdynamo.settings import Settings
 from tests.core.driver import TABLE, Driver, driving, key
@@ -52,10 +53,10 @@ def test_each_slice_is_checked_stored_or_read_in_a_turn_of_its_own():
         turns = []
         before_each_slice(call, lambda: turns.append(call.service._lock._is_owned()))
         assert load(call, "k1,new") == {"loaded": COUNT + 1, "new": COUNT - 1}
-        assert call.service.engine.catalogue.find("us-east-1", "things").totals.count == 2 * SLICE_ROWS
+        assert call.service.engine.catalogue.find("us-east-1", "things").totals.count == 2 * item_files._SLICE_ITEMS
         assert values(call) == ["new"] * COUNT
         saved = save(call)
-        assert turns == [False] * (8 + 7)
+        assert turns == [False] * (16 + 1 + 7)  # to check, to put aside, to read
         assert [json.loads(line)["Item"] for line in saved["text"].splitlines()] == call("Scan", **TABLE)["Items"]
         assert saved["saved"] == COUNT
 

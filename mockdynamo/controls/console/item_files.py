@@ -9,6 +9,7 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from io import BytesIO
+from itertools import islice
 from pathlib import Path
 from typing import ClassVar, Literal
 
@@ -34,6 +35,7 @@ from mockdynamo.values.items import measure_item
 _MOST_ITEMS = 100_000
 _MOST_BYTES = 32 * MB
 _LIMITS = f"up to {_MOST_ITEMS:,} items and {_MOST_BYTES // MB} MB"
+_SLICE_ITEMS = 200  # of a load. Each may also go to indexes, a stream and replicas
 
 
 class LoadFile(OfTable):
@@ -95,7 +97,7 @@ def console_load(call: Call, request: LoadFile) -> Later:
 
         rows = _within_limits(read_items(Path(name), _keys(table), content=request.file.data), table)
         slices, loaded, new_keys = [], 0, set()
-        while taken := one_slice(rows):
+        while taken := one_slice(islice(rows, _SLICE_ITEMS)):
             with _holding(engine, table):
                 for line, size, item in taken:
                     try:
