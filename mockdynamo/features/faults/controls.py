@@ -1,6 +1,6 @@
 """The controls for faults. A fault that could never fire is refused: the test that asked would prove nothing."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from typing import Annotated, Any
 
 from msgspec import UNSET, UnsetType
@@ -111,20 +111,26 @@ def _fault(request: Inject) -> Fault:
 
 def _operation_name(spelling: str) -> str:
     known = [found.name for found in OPERATIONS.values() if found.api is not control]
-    return _named("operation", spelling, known, {})
+    if name := {_stem(name): name for name in known}.get(_stem(spelling)):
+        return name
+    raise UserError(f"unknown operation {spelling[:100]!r}{suggestion(spelling[:100], known)}")
 
 
 def _error_name(spelling: str) -> str:
-    return _named("error", spelling, [*THROTTLES, *FAILURES, CONFLICT, *REASONS], _NICKNAMES)
+    """Many of AWS's errors look alike, so only a typing slip gets a guess."""
+    from difflib import get_close_matches
 
-
-def _named(what: str, spelling: str, known: Iterable[str], nicknames: dict[str, str]) -> str:
-    def stem(name: str) -> str:
-        return name.lower().replace("_", "").removesuffix("exception").removesuffix("error")
-
-    if name := (nicknames | {stem(name): name for name in known}).get(stem(spelling)):
+    codes = list(dict.fromkeys([*THROTTLES, *FAILURES, CONFLICT]))
+    by_stem = {_stem(name): name for name in (*codes, *REASONS)}
+    if name := (_NICKNAMES | by_stem).get(_stem(spelling)):
         return name
-    raise UserError(f"unknown {what} {spelling[:100]!r}{suggestion(spelling[:100], known)}")
+    if near := get_close_matches(_stem(spelling[:100]), by_stem, n=1, cutoff=0.9):
+        raise UserError(f"unknown error {spelling[:100]!r}; did you mean {by_stem[near[0]]!r}?")
+    raise UserError(f"{spelling[:100]!r} cannot be injected; choose {', '.join(codes)} or a throttling reason")
+
+
+def _stem(name: str) -> str:
+    return name.lower().replace("_", "").removesuffix("exception").removesuffix("error")
 
 
 def _immunity(fault: Fault, name: str) -> str | None:

@@ -231,6 +231,9 @@ def test_a_rate_follows_the_seed():
     [
         ("PutItme", {"error": 500}, "did you mean 'PutItem'"),
         ("PutItem", {"error": "Throtling"}, "did you mean 'ThrottlingException'"),
+        ("PutItem", {"error": "ValidationException"}, "cannot be injected; choose .*ServiceUnavailable"),
+        ("PutItem", {"error": "ConditionalCheckFailedException"}, "cannot be injected"),
+        ("PutItem", {"error": "TransactionCanceledException"}, "cannot be injected"),
         ("PutItem", {"error": 500, "table": "ordres"}, "did you mean 'orders'"),
         ("PutItem", {}, "needs an error"),
         ([], {"error": 500}, "no operation"),
