@@ -58,23 +58,29 @@ class Share:
         return self._total().scans
 
     def __repr__(self) -> str:
-        counts = [counted(self.read_units, "read unit"), counted(self.write_units, "write unit")]
-        counts += [f"{count:,} {name}" for name in ("throttled", "unprocessed") if (count := getattr(self, name))]
-        counts += [counted(self.scans, "scan")] if self.scans else []
-        return f"<{self._label}: {', '.join(counts)}>"
+        return f"<{self._label}: {', '.join(self._counts())}>"
 
     def __str__(self) -> str:
         """A line for each table or index and operation, dearest first."""
-        lines, rows = [repr(self)[1:-1]], sorted(self._rows(), key=lambda row: -row[2].half_units)
-        several_regions = len({account.lane.name.region for account, _, _ in rows}) > 1
-        for account, operation, tally in rows:
-            name = account.lane.name
+        lines, uses = [repr(self)[1:-1]], list(self._uses())
+        several_regions = len({name.region for name, _ in uses}) > 1
+        for name, use in uses:
             where = f"{name.table}, index {name.index}" if name.index else name.table
             where += f" ({name.region})" if several_regions else ""
+            lines.append(f"  {where}: {use}")
+        return "\n".join(lines)
+
+    def _counts(self) -> list[str]:
+        counts = [counted(self.read_units, "read unit"), counted(self.write_units, "write unit")]
+        counts += [f"{count:,} {name}" for name in ("throttled", "unprocessed") if (count := getattr(self, name))]
+        return counts + ([counted(self.scans, "scan")] if self.scans else [])
+
+    def _uses(self) -> Iterator[tuple[LaneName, str]]:
+        for account, operation, tally in sorted(self._rows(), key=lambda row: -row[2].half_units):
+            name = account.lane.name
             throttled = f", {tally.throttled:,} throttled" if tally.throttled else ""
             units = counted(tally.half_units / 2, f"{name.kind} unit")
-            lines.append(f"  {where}: {tally.requests:,} x {operation}, {units}{throttled}")
-        return "\n".join(lines)
+            yield name, f"{tally.requests:,} x {operation}, {units}{throttled}"
 
     def _total(self, kind: str | None = None) -> Tally:
         return sum((tally for account, _, tally in self._rows() if kind in (None, account.lane.name.kind)), Tally())
@@ -223,6 +229,18 @@ class Measurement(Part):
 
         with self._settled() as usage:
             return waste(usage, self._lines, self._trace, monthly_cost)
+
+    def _counts(self) -> list[str]:
+        sizes = {"vector write byte": self.vector_write_bytes, "vector search byte": self.vector_search_bytes}
+        return super()._counts() + [counted(size, noun) for noun, size in sizes.items() if size]
+
+    def _uses(self) -> Iterator[tuple[LaneName, str]]:
+        yield from super()._uses()
+        with self._settled() as usage:
+            tallies = sorted(usage.vectors.items(), key=lambda pair: -pair[1].size)
+        for name, tally in tallies:
+            kind = "search" if name.kind == "read" else "write"
+            yield name, f"{tally.requests:,} x vector {kind}, {counted(tally.size, 'byte')}"
 
     def _vector_bytes(self, kind: str) -> int:
         with self._settled() as usage:

@@ -90,3 +90,30 @@ def test_the_report_and_cloudwatch_have_the_bytes(dynamo, client, capsys):
         Statistics=["Sum"],
     )["Datapoints"]
     assert (point["Sum"], point["Unit"]) == (20 * 1024, "Bytes")
+
+
+def test_a_printed_measurement_has_the_bytes(dynamo, client):
+    create(client, index())
+    with dynamo.measure() as usage:
+        put(client, "a", 1, 2)
+        put(client, "b", 2, 1)
+        search(client, 1, 2)
+    assert str(usage).splitlines() == [
+        "usage: 0 read units, 2 write units, 2,048 vector write bytes, 1,024 vector search bytes",
+        "  things: 2 x PutItem, 2 write units",
+        "  things, index near: 2 x vector write, 2,048 bytes",
+        "  things, index near: 1 x vector search, 1,024 bytes",
+    ]
+
+
+def test_the_report_of_a_suite_has_the_bytes(pytester):
+    pytester.makepyfile(f"""
+        from {create.__module__} import create, index, put
+
+        def test_write(dynamo):
+            create(dynamo.client(), index())
+            put(dynamo.client(), "a", 1, 2)
+    """)
+    result = pytester.runpytest_inprocess("--dynamo-report", "-p", "no:hypothesispytest")
+    heading = r".* scans +vector write bytes +vector search bytes +test"
+    result.stdout.re_match_lines([heading, r" +0 +1 +0 +0 +0 +1,024 +0 .*test_write"], consecutive=True)
