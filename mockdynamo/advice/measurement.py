@@ -10,7 +10,7 @@ from mockdynamo.advice import policy, vectors
 from mockdynamo.advice.costs import MonthlyCost, Tariff, check_factor, counted, dollars, figure, steady_cost, tariff
 from mockdynamo.advice.keys import HotKey, hot_keys
 from mockdynamo.advice.lines import Lines
-from mockdynamo.advice.trace import Entries, Reading
+from mockdynamo.advice.trace import Entries, Follower
 from mockdynamo.advice.waste import Waste, waste
 from mockdynamo.capacity.lanes import Lane, LaneName
 from mockdynamo.capacity.trace import Trace
@@ -128,7 +128,7 @@ class Measurement(Part):
             self._trace = Trace(engine.clock.started, _TRACE_KEPT)
             self._lines = Lines(engine.series.origin)
             self._look(engine)
-        self._entries = (0, Entries())  # as made when the trace had so many records
+        self._follower = Follower(self._trace)
 
     def __enter__(self) -> Self:
         with self._exclusive() as engine:
@@ -173,9 +173,7 @@ class Measurement(Part):
     def trace(self) -> Entries:
         """An entry for each attempt, and in a batch or a transaction for each item. The latest are kept."""
         with self._settled():
-            if self._entries[0] != self._trace.count:
-                self._entries = (self._trace.count, Reading(self._trace).all())
-            return self._entries[1]
+            return self._follower.entries()
 
     def by_caller(self) -> dict[str | None, Part]:
         """By `path:line`, dearest first. What came over HTTP is under None. It counts what the trace has dropped."""

@@ -5,8 +5,10 @@ item's entry sums its charges: a write's are those of its table and its indexes,
 the items that a local index had to fetch.
 """
 
+from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
+from itertools import chain
 from typing import Any, Literal
 
 from msgspec import Struct
@@ -28,6 +30,8 @@ _OUTCOMES: dict[str | None, Outcome] = {
 }
 _SENT_AGAIN = {*errors.THROTTLE_CODES, errors.InternalServerError.code, errors.ServiceUnavailable.code}
 _RETRIED_WITHIN = MINUTE
+
+Refused = dict[tuple[object, ...], int]  # when each thing was refused that has not been asked for again
 
 
 class Entry(Struct, kw_only=True):
@@ -73,19 +77,35 @@ class Entries(list[Entry]):
         return "\n".join([*missing, *(repr(entry)[1:-1] for entry in self)])
 
 
-class Reading:
-    """A trace as it stands, to make entries from."""
+class Follower:
+    """Makes each record's entries once, however often a growing trace is read."""
 
     def __init__(self, trace: Trace) -> None:
-        self.records = trace.records()
-        self._origin = trace.origin
-        self._dropped = trace.dropped
-        self._waits = _waits(self.records)
+        self._trace = trace
+        self._count = 0
+        self._refused: Refused = {}
+        self._by_record: deque[list[Entry]] = deque()
+        self._entries = Entries()
 
-    def all(self) -> Entries:
-        entries = Entries(entry for record in self.records for entry in self.entries(record))
-        entries.dropped = self._dropped
-        return entries
+    def entries(self) -> Entries:
+        trace = self._trace
+        if unread := trace.count - self._count:
+            reading = Reading(trace.records()[-unread:], trace.origin, self._refused)
+            self._by_record.extend(map(reading.entries, reading.records))
+            while len(self._by_record) > trace.count - trace.dropped:
+                self._by_record.popleft()
+            self._count, self._entries = trace.count, Entries(chain.from_iterable(self._by_record))
+            self._entries.dropped = trace.dropped
+        return self._entries
+
+
+class Reading:
+    """Records to make entries from. `refused` is from the records before them, and is brought up to date."""
+
+    def __init__(self, records: list[Record], origin: int, refused: Refused) -> None:
+        self.records = records
+        self._origin = origin
+        self._waits = _waits(records, refused)
 
     def entries(self, record: Record) -> list[Entry]:
         if isinstance(record, Note):
@@ -177,12 +197,11 @@ def key_of(receipt: Receipt, charge: Charge) -> dict[str, Any] | None:
     return to_plain(keys.partition_key(charge.key) if is_page else keys.whole_key(charge.key))
 
 
-def _waits(records: Iterable[Record]) -> dict[int, int]:
+def _waits(records: Iterable[Record], refused: Refused) -> dict[int, int]:
     """How long after a refusal its sender asked the same again, by the id of the later charge or receipt.
 
     A request that failed before it reached an item has no key, so the sender's next of that operation repeats it.
     """
-    refused: dict[tuple[object, ...], int] = {}
     waits = {}
     for receipt in records:
         if isinstance(receipt, Note) or not (refused or receipt.error or receipt.unprocessed):

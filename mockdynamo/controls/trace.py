@@ -87,7 +87,7 @@ def _find(kept: Trace, request: ReadTrace, numbers: range) -> tuple[list[list[En
     found: list[list[Entry]] = []
     if not numbers:
         return found, None
-    reading, room = Reading(kept), request.limit
+    reading, room = Reading(kept.records(), kept.origin, {}), request.limit
     for number in numbers:
         record = reading.records[number - kept.dropped]
         if request.wants_record(record) and (entries := list(filter(request.wants_entry, reading.entries(record)))):

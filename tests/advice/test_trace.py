@@ -9,6 +9,7 @@ from botocore.exceptions import ClientError
 
 from mockdynamo.advice import measurement
 from mockdynamo.capacity.trace import KEPT, Note
+from tests.core.driver import counting
 from tests.support import create_table, refused, sized_item
 from tests.traffic import no_burst, send
 
@@ -227,3 +228,20 @@ def test_a_note_takes_its_place_among_the_requests(dynamo, orders):
         ("Trigger", {"id": "a"}, "error"),
     ]
     assert usage.requests == 1
+
+
+def test_a_trace_that_is_read_as_it_grows_makes_only_the_new_entries(dynamo, client):
+    create_table(client)
+    dynamo.inject("GetItem", key={"pk": "a"}, error="throttle")
+    with dynamo.measure() as unread, dynamo.measure() as usage:
+        with refused("ProvisionedThroughputExceededException"):
+            client.get_item(TableName="things", Key=key("a"))
+        for number in range(100):
+            earlier = usage.trace
+            client.get_item(TableName="things", Key=key(str(number)))
+        client.get_item(TableName="things", Key=key("a"))
+        assert usage.requests == 102
+        with counting() as work:
+            assert usage.trace[-1].waited > 0
+    assert work.calls < 300
+    assert (len(earlier), usage.trace) == (100, unread.trace)
