@@ -62,15 +62,15 @@ class Fault(Struct, kw_only=True, eq=False):
     times: int | None = 1  # requests left to strike; None for no end
     rate: float = 1.0
 
-    def aims_at(self, charge: Charge) -> bool:
+    def aims_at(self, charge: Charge, partition_key: Item | None) -> bool:
         lane = charge.lane
         if self.table not in (None, lane.name.table):
             return False
         if self.key is None:
             return True
-        if len(charge.key) <= HASH.stop:
+        if partition_key is None or not partition_key.items() <= self.key.items():
             return False
-        return self.key == lane.keys.partition_key(charge.key) or lane.keys.encode(self.key) == charge.key
+        return self.key == partition_key or lane.keys.encode(self.key) == charge.key
 
 
 class Faults:
@@ -144,7 +144,9 @@ class RequestFaults(Interceptor):
                 self._meet(fault)
 
     def error_for(self, charges: list[Charge]) -> ServiceError | None:
-        aimed = [fault for fault in self._candidates if fault.aims_at(charges[0])]
+        first = charges[0]
+        partition_key = first.lane.keys.partition_key(first.key) if len(first.key) > HASH.stop else None
+        aimed = [fault for fault in self._candidates if fault.aims_at(first, partition_key)]
         self._reached |= dict.fromkeys(aimed)
         for fault in aimed:
             if not self._strikes_items(fault):
@@ -152,7 +154,7 @@ class RequestFaults(Interceptor):
             elif fault.unprocessed or fault.error == CONFLICT:
                 if self._fires(fault):
                     error = self._hold_back(fault)
-                    charges[0].injected = error is not None
+                    first.injected = error is not None
                     return error
             elif error := self._throttle(fault, charges):
                 return error
