@@ -17,6 +17,7 @@ from mockdynamo.cli.capacity import Change, Units
 from mockdynamo.cli.output import is_standard_output, writing
 from mockdynamo.cli.remote import Json, Refusal, Remote, add_server_flags
 from mockdynamo.cli.terminal import note, progress_bar, say
+from mockdynamo.collector import rare_collections
 from mockdynamo.errors import Throttled, UserError
 from mockdynamo.files.items import WRITERS
 from mockdynamo.files.rows import TableKeys
@@ -58,6 +59,7 @@ def run(arguments: argparse.Namespace) -> None:
             if name.endswith(".gz")
             else nullcontext(file) as out,
             progress_bar(f"Reading at {scan.rate:,} RCU", scan.expected, wanted=not shares_screen) as show,
+            rare_collections(),
         ):
             write(scan.items(show), cast(BinaryIO, out), TableKeys.of(table))
     if not is_standard_output(path):

@@ -10,6 +10,7 @@ from typing import Any
 import pytest
 
 from mockdynamo.clock import to_datetime
+from mockdynamo.collector import rare_collections
 from mockdynamo.features.s3.buckets import inherit_buckets
 from mockdynamo.pytest_plugin.report import recording_usage
 from mockdynamo.regions import known_region
@@ -133,7 +134,7 @@ def _start(marked: dict[str, Any], base: Shared | None, may_use_a_file: bool) ->
     base.instance.service.finish_jobs()  # once, and not again in each copy
     with base.instance.service.exclusive() as original:
         written_until = to_datetime(original.clock.now())
-    with ExitStack() as on_failure:
+    with ExitStack() as on_failure, rare_collections():
         start = max(settings.clock_start or datetime.now(UTC).replace(microsecond=0), written_until)
         mock = on_failure.enter_context(with_settings(replace(settings, clock_start=start)))
         instance = instance_of(mock)

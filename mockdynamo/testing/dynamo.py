@@ -14,6 +14,7 @@ from boto3.dynamodb.types import Binary
 from msgspec import UNSET, UnsetType, json
 
 from mockdynamo.advice.measurement import Measurement
+from mockdynamo.collector import rare_collections
 from mockdynamo.core.operations import Api, control, operation
 from mockdynamo.errors import UserError
 from mockdynamo.features.faults.controls import wire_key
@@ -105,18 +106,20 @@ class MockDynamo:
     def load(self, table: str, items: Iterable[Mapping[str, Any]]) -> None:
         """Store plain dicts, all or none, without spending capacity."""
         listed = [items] if isinstance(items, Mapping) else items
-        self._call(control, "load", {"table": table, "items": list(map(to_wire, listed))})
+        with rare_collections():
+            self._call(control, "load", {"table": table, "items": list(map(to_wire, listed))})
 
     def items(self, table: str, region: str | None = None) -> list[dict[str, Any]]:
         """Every item as boto3's resource gives it, in scan order, without spending capacity."""
         request: dict[str, Any] = {"TableName": table}
         found: list[dict[str, Any]] = []
-        while True:
-            page = self._call(operation, "Scan", request, region)
-            found += (to_plain(item, Binary) for item in page["Items"])
-            if "LastEvaluatedKey" not in page:
-                return found
-            request["ExclusiveStartKey"] = page["LastEvaluatedKey"]
+        with rare_collections():
+            while True:
+                page = self._call(operation, "Scan", request, region)
+                found += (to_plain(item, Binary) for item in page["Items"])
+                if "LastEvaluatedKey" not in page:
+                    return found
+                request["ExclusiveStartKey"] = page["LastEvaluatedKey"]
 
     @property
     def s3_dir(self) -> Path:
