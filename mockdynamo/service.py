@@ -277,7 +277,7 @@ class Service:
             stop_by = real_time() + duration
             while engine.jobs.step(towards) and duration and real_time() < stop_by:
                 pass
-            engine.database.keep_checkpoints_short()
+            engine.database.keep_checkpoints_short(bool(engine.jobs.queue or engine.timers.paused_at))
             if self.trouble:
                 engine.save_time()
             self._commit_if_written()

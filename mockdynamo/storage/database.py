@@ -85,9 +85,9 @@ class Database:
         """Move the write-ahead log into the file."""
         self.connection.execute("PRAGMA wal_checkpoint(PASSIVE)").fetchall()
 
-    def keep_checkpoints_short(self) -> None:
-        """Requests wait while one writes each page that changed. In a large file few change twice, so do it sooner."""
-        short = self.connection.execute("PRAGMA page_count").fetchone()[0] > _SMALL_FILE_PAGES
+    def keep_checkpoints_short(self, has_job: bool) -> None:
+        """Requests wait while one writes each page that changed. In a job, or in a large file, few change twice."""
+        short = has_job or self.connection.execute("PRAGMA page_count").fetchone()[0] > _SMALL_FILE_PAGES
         if short != self._checkpoints_are_short:
             self._checkpoints_are_short = short
             pages = _SHORT_CHECKPOINT_PAGES if short else _CHECKPOINT_PAGES

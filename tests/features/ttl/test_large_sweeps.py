@@ -52,6 +52,7 @@ def test_it_writes_far_fewer_pages_than_in_the_order_of_expiry(tmp_path):
             if has_stream:
                 call("UpdateTable", **TABLE, **STREAM)
             connection.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+            service.engine.database.keep_checkpoints_short = lambda has_job: None  # so the log keeps every page
             call.control("clock", advance="1d")
             assert left(call) == []
             return connection.execute("PRAGMA wal_checkpoint").fetchone()[1]
