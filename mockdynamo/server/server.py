@@ -89,7 +89,8 @@ async def _run_jobs(service: Service, calls: Calls) -> None:
     engine, work = service.engine, partial(service.work, JOB_TURN)
     while True:
         with suppress(TimeoutError):
-            await asyncio.wait_for(calls.has_work.wait(), _UPKEEP_SECONDS)
+            async with asyncio.timeout(_UPKEEP_SECONDS):  # Python 3.11's `wait_for` can swallow a cancellation
+                await calls.has_work.wait()
         while await calls.in_turn(work) is None and (engine.jobs.queue or engine.timers.paused_at):
             pass
         calls.has_work.clear()
