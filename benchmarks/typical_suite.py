@@ -22,7 +22,7 @@ from botocore.config import Config
 
 BACKEND = os.environ["BENCHMARK_BACKEND"]  # fixture, mock_aws, server, canned or canned_bare
 REUSE_CLIENT = os.environ["BENCHMARK_CLIENT"] == "reused"
-WARM_UP, TIMED = 2, 15
+WARM_UP, TIMED = 2, 60
 
 starts: list[float] = []
 clients: list[Any] = []
