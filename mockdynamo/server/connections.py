@@ -39,10 +39,30 @@ class Connection(asyncio.Protocol, ABC):
 class Connections:
     def __init__(self) -> None:
         self.open: set[Connection] = set()
+        self._ready: list[tuple[Connection, Response]] = []
+
+    def send_with_the_rest(self, connection: Connection, response: Response) -> None:
+        """Replies to requests that came together go out together, at the latest before the loop looks for more.
+
+        To wake a waiting client takes the kernel about as long as a GetItem takes us, and this way it is done once for
+        several. No more than half of the connections wait, so the others have requests on their way meanwhile.
+        """
+        self._ready.append((connection, response))
+        if 2 * len(self._ready) >= len(self.open):
+            self.send_ready()
+        elif len(self._ready) == 1:
+            asyncio.get_running_loop().call_soon(self.send_ready)
+
+    def send_ready(self) -> None:
+        ready, self._ready = self._ready, []
+        for connection, response in ready:
+            if not connection.transport.is_closing():
+                connection.send(response)
 
     async def close(self, patience: float) -> None:
         """Replies that are under way get `patience` seconds, and are then cut off."""
         await asyncio.sleep(0)  # for a connection that was accepted just now to be listed
+        self.send_ready()
         for connection in list(self.open):
             connection.close_when_answered()
         with suppress(TimeoutError):

@@ -117,6 +117,9 @@ class Front(Connection):
     def resume_writing(self) -> None:
         self.transport.resume_reading()
 
+    def eof_received(self) -> None:
+        self._connections.send_ready()  # since the transport is about to close
+
     def connection_lost(self, error: Exception | None) -> None:
         super().connection_lost(error)
         self._received.clear()  # now, since the parser's cycle keeps this object until a collection
@@ -140,7 +143,7 @@ class Front(Connection):
             self.transport.pause_reading()
             self._late_reply = asyncio.create_task(self._send_later(self._calls.finish(request, response)))
         else:
-            self.send(response)
+            self._connections.send_with_the_rest(self, response)
 
     async def _send_later(self, outcome: Awaitable[Response]) -> None:
         response = await outcome

@@ -12,7 +12,7 @@ def server():
         assert "Traceback" not in server.stop()
 
 
-@pytest.fixture(params=["front", "aiohttp"])
+@pytest.fixture(params=["front", "front among others", "aiohttp"])
 def way_in(request):
     return request.param
 
@@ -20,7 +20,8 @@ def way_in(request):
 @pytest.fixture
 def connect(server, way_in):
     """Opens a connection that the front has, or one that it has already handed to aiohttp."""
-    opened = []
+    # Among others, a reply waits for those to the requests that came with its own.
+    opened = [Socket(server.url) for _ in range(8 if way_in == "front among others" else 0)]
 
     def connect(url=server.url):
         opened.append(connection := Socket(url))
