@@ -11,7 +11,7 @@ from typing import Any
 from msgspec import Struct
 
 from mockdynamo.expressions.paths import Reader, compile_path
-from mockdynamo.expressions.tree import Node, Operation, Path, Placeholder, Values, leaves
+from mockdynamo.expressions.tree import ALIASES, Node, Operation, Path, Placeholder, Values, leaves
 from mockdynamo.values import Item, Value
 from mockdynamo.values.ordering import in_order
 
@@ -51,6 +51,8 @@ def _test(node: Node) -> Test:
         return _CONNECTIVES[name](*map(_test, sorted(operands, key=_cost)))
     if name == "<>":
         return _negate(_relate(operator.eq, *operands))
+    if name in ("attribute_exists", "attribute_not_exists"):
+        return _presence(operands[0], name == "attribute_exists")
     return _PREDICATES[name](*map(_operand, operands))
 
 
@@ -98,6 +100,16 @@ def _relate(holds: Relation, left: Node, right: Node) -> Test:
         return one is not None and other is not None and holds(one, other)
 
     return test
+
+
+def _presence(node: Node, wanted: bool) -> Test:
+    if isinstance(node, Path) and len(node.steps) == 1:  # read in place, as in `_relate`
+        attribute = node.attribute
+        if node.is_aliased:
+            return lambda values, item: (values[ALIASES][attribute] in item) is wanted
+        return lambda values, item: (attribute in item) is wanted
+    read = _operand(node)
+    return lambda values, item: (read(values, item) is not None) is wanted
 
 
 def _begins_with(value: Value, prefix: Value) -> bool:
@@ -185,9 +197,4 @@ _RELATIONS: dict[str, Relation] = {
 }
 _COSTS = {"attribute_exists": 0, "attribute_not_exists": 0, "=": 1, "<>": 1}
 _CONNECTIVES: dict[str, Callable[..., Test]] = {"AND": _all, "OR": _any, "NOT": _negate}
-_PREDICATES: dict[str, Callable[..., Test]] = {
-    "BETWEEN": _between,
-    "IN": _among,
-    "attribute_exists": lambda read: lambda values, item: read(values, item) is not None,
-    "attribute_not_exists": lambda read: lambda values, item: read(values, item) is None,
-}
+_PREDICATES: dict[str, Callable[..., Test]] = {"BETWEEN": _between, "IN": _among}
